@@ -50,6 +50,7 @@ cmake_path(GET CMAKE_CXX_COMPILER PARENT_PATH TOOLCHAIN_DIR)
 cmake_path(GET TOOLCHAIN_DIR PARENT_PATH TOOLCHAIN_DIR)
 
 include(cmake/kernels.cmake)
+include(cmake/guest.cmake)
 include(cmake/layer.cmake)
 add_layer(base PUBLIC fmt::fmt tl::expected Threads::Threads PRIVATE FastFloat::fast_float)
 add_layer(model PUBLIC gpuwhy_base)
@@ -77,7 +78,9 @@ target_link_libraries(gpuwhy PRIVATE gpuwhy_commands)
 set_target_properties(gpuwhy PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/bin)
 
 add_subdirectory(src/inject)
-add_dependencies(gpuwhy gpuwhy_inject)
+add_subdirectory(src/library)
+add_dependencies(gpuwhy gpuwhy_inject gpuwhy_library)
+include(cmake/install.cmake)
 
 add_subdirectory(gpu-check ${PROJECT_BINARY_DIR}/gpu-check-rules)
 

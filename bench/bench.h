@@ -4,7 +4,7 @@
 #include <string_view>
 #include <vector>
 
-#include "support/process.h"
+#include "support/fake_machine.h"
 
 namespace gpuwhy::bench {
 
@@ -27,6 +27,25 @@ double peak_pss_mib(const test::Strings& command, const test::Strings& environme
 // The summed PSS of a process and its children now.
 double family_pss_mib(pid_t pid);
 
+double pss_mib(pid_t pid);
+
+struct Cost {
+  double cpu_ms = 0;
+  double pss_mib = 0;
+};
+
+// Fake GPUs at work, with real processes for a monitor to look at.
+struct BusyMachine {
+  BusyMachine(int gpus, int processes_each, std::string_view changes = "{}");
+
+  // Of all the processes that have this machine's environment, once they have settled.
+  Cost cost_over(int seconds) const;
+
+  std::vector<std::unique_ptr<test::Child>> jobs;
+  test::FakeMachine machine;
+};
+
+void collector();
 void verdict();
 void csv();
 void smi();

@@ -13,19 +13,24 @@ namespace {
 bool missed_a_target = false;
 
 constexpr std::pair<std::string_view, void (*)()> kBenchmarks[] = {
-    {"verdict", verdict}, {"csv", csv},     {"smi", smi},    {"kineto", kineto},
-    {"nsys", nsys},       {"scale", scale}, {"trace", trace}};
+    {"verdict", verdict}, {"csv", csv},     {"smi", smi},     {"kineto", kineto},
+    {"nsys", nsys},       {"scale", scale}, {"trace", trace}, {"collector", collector}};
 
 }  // namespace
+
+double pss_mib(pid_t pid) {
+  const std::string memory = test::contents_of(fmt::format("/proc/{}/smaps_rollup", pid));
+  return parse_number(trim(before(after(memory, "\nPss:"), "kB"))).value_or(0) / 1024;
+}
 
 double family_pss_mib(pid_t pid) {
   double mib = 0;
   for (const std::string& entry : folder_entries("/proc")) {
+    if (!parse_index(entry)) continue;
     const std::string status = test::contents_of("/proc/" + entry + "/status");
     if (parse_index(entry) != pid && parse_index(trim(before(after(status, "PPid:"), "\n"))) != pid)
       continue;
-    const std::string memory = test::contents_of("/proc/" + entry + "/smaps_rollup");
-    mib += parse_number(trim(before(after(memory, "\nPss:"), "kB"))).value_or(0) / 1024;
+    mib += pss_mib(*parse_index(entry));
   }
   return mib;
 }

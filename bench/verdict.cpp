@@ -8,14 +8,8 @@ using namespace test;
 // One verdict on eight fake GPUs, each with a real process for gpuwhy to look at.
 void verdict() {
   for (const bool has_counters : {true, false}) {
-    std::vector<std::unique_ptr<Child>> jobs;
-    std::vector<Json> gpus;
-    for (int i = 0; i < 8; ++i) {
-      jobs.push_back(std::make_unique<Child>(Strings{FAKES_DIR "/cpu_load"}));
-      gpus.push_back(working_h100(has_counters ? "{}" : R"({"gpm": null})"));
-      gpus.back()["processes"][0]["pid"] = jobs.back()->pid();
-    }
-    const FakeMachine machine(gpus, {{"log", ""}});
+    const BusyMachine busy(8, 1, has_counters ? "{}" : R"({"gpm": null})");
+    const FakeMachine& machine = busy.machine;
 
     std::vector<double> beyond_ms;
     std::vector<double> cpu_ms;

@@ -3,13 +3,17 @@
 # src/ is on nobody's include path. Each layer exports a folder that holds one link, to its own
 # sources, so an include from a layer that is not a declared dependency fails to compile.
 function(add_layer name)
-  set(sources_dir ${PROJECT_SOURCE_DIR}/src/${name})
-  set(include_dir ${PROJECT_BINARY_DIR}/layers/${name})
-  file(MAKE_DIRECTORY ${include_dir})
-  file(CREATE_LINK ${sources_dir} ${include_dir}/${name} SYMBOLIC)
-  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${sources_dir}/*.cpp)
+  export_folder(${name} include_dir)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/${name}/*.cpp)
 
   add_library(gpuwhy_${name} STATIC ${sources})
   target_include_directories(gpuwhy_${name} PUBLIC ${include_dir})
   target_link_libraries(gpuwhy_${name} ${ARGN})
+endfunction()
+
+function(export_folder name result)
+  set(folder ${PROJECT_BINARY_DIR}/layers/${name})
+  file(MAKE_DIRECTORY ${folder})
+  file(CREATE_LINK ${PROJECT_SOURCE_DIR}/src/${name} ${folder}/${name} SYMBOLIC)
+  set(${result} ${folder} PARENT_SCOPE)
 endfunction()

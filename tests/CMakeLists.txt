@@ -16,7 +16,7 @@ file(GLOB test_sources CONFIGURE_DEPENDS */*_test.cpp)
 add_executable(gpuwhy_tests ${test_sources} support/answer.cpp support/corpus.cpp
                support/captured_gpus.cpp support/expected_summaries.cpp support/made_trace.cpp
                support/made_counters.cpp)
-target_link_libraries(gpuwhy_tests PRIVATE gpuwhy_commands test_support GTest::gmock
+target_link_libraries(gpuwhy_tests PRIVATE gpuwhy_commands gpuwhy_library test_support GTest::gmock
                       GTest::gtest_main nvidia_headers SQLite3::SQLite3)
 add_dependencies(gpuwhy_tests gpu_check_folder)
 target_compile_definitions(gpuwhy_tests PRIVATE GPU_CHECK_DIR="${GPU_CHECK_DIR}"
@@ -29,3 +29,14 @@ target_compile_options(gpuwhy_tests PRIVATE -O0)
 target_compile_options(test_support PRIVATE -O0)
 gtest_discover_tests(gpuwhy_tests DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 NO_PRETTY_VALUES
                      PROPERTIES TIMEOUT 300)
+
+# The wheel as users get it, which ./dev test installs. Python cannot load a sanitized library.
+if(NOT GPUWHY_SANITIZE)
+  file(GLOB python_tests CONFIGURE_DEPENDS python/test_*.py)
+  foreach(file IN LISTS python_tests)
+    cmake_path(GET file STEM name)
+    add_test(NAME Python.${name} COMMAND ${PROJECT_BINARY_DIR}/python/bin/python -B -m pytest -q ${file})
+    set_tests_properties(Python.${name} PROPERTIES TIMEOUT 300 ENVIRONMENT
+                         "FAKES_DIR=${CMAKE_CURRENT_BINARY_DIR}/fakes;TOOLCHAIN_DIR=${TOOLCHAIN_DIR}")
+  endforeach()
+endif()

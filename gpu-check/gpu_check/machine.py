@@ -122,6 +122,13 @@ class Machine:
         command = self._load_command(arguments, max(self.seconds / 3, 0.5))
         return self.wrap("trace", arguments[0], ["--", *command], self._drops_root)[1]
 
+    def run_load(self, name: str) -> Json:
+        """The answer of `gpuwhy run` on a load."""
+        path = self._traces / f"run-{name}.json"
+        load = self._load_command([name], 2 * self.seconds + 2)
+        self.gpuwhy("run", "--json-file", str(path), "--", *load)
+        return json.loads(path.read_text(encoding="utf-8"))
+
     def measure_load(self, name: str) -> Json:
         """It keeps root, which counters usually need, and skips the launches that calibrate."""
         skip = "1" if name in ("strided", "coalesced", "stream") else "60"

@@ -11,7 +11,7 @@ import traceback
 from pathlib import Path
 from typing import Callable
 
-from . import kernels, loads, nvml_costs, peers, setup, smi, traces
+from . import jobs, kernels, loads, nvml_costs, peers, setup, smi, traces
 from .machine import Machine, StepError
 from .results import Results
 
@@ -24,11 +24,15 @@ STEPS: dict[str, Callable[[Machine, Results], None]] = {
     "nvidia-smi": peers.compare_with_nvidia_smi,
     "smi": smi.compare_outputs,
     "pytorch": peers.compare_with_pytorch,
+    "run": jobs.check_run,
+    "collector": jobs.check_collector,
     "trace": traces.trace_loads,
     "trace-pytorch": traces.trace_pytorch,
     "kernels": kernels.check_kernels,
     "pairs": loads.check_pairs,
 }
+
+PREFIX = Path(__file__).resolve().parent.parent / "gpuwhy" / "native"
 
 # Leaves time to stop what is running and to write the archive, within eight minutes.
 LIMIT_SECONDS = 460
@@ -97,7 +101,7 @@ def main() -> int:
         scratch = Path(name)
         scratch.chmod(0o755)
         for part in ("bin", "lib"):
-            shutil.copytree(Path(__file__).resolve().parent.parent / part, scratch / part)
+            shutil.copytree(PREFIX / part, scratch / part)
         machine = Machine(scratch, arguments.id, arguments.seconds, arguments.limit)
         try:
             for step in arguments.only:

@@ -6,8 +6,11 @@
 
 #include "base/text.h"
 #include "commands/command.h"
+#include "commands/library_helper.h"
 #include "commands/output.h"
 #include "commands/smi/smi.h"
+#include "model/helper_protocol.h"
+#include "sources/worker/serve.h"
 
 namespace gpuwhy {
 namespace {
@@ -147,6 +150,9 @@ int run_command_line(int argc, char** argv) {
   const std::vector<std::string> arguments(argv, argv + argc);
   if (argc > 0 && base_name(arguments[0]) == "nvidia-smi")
     return smi::run(std::span(arguments).subspan(1));
+  if (argc == 2 && arguments[1] == worker::kArgument) worker::serve(STDIN_FILENO);
+  if (argc > 1 && arguments[1] == helper::kArgument)
+    return serve_library(std::span(arguments).subspan(2));
   if (argc > 1 && arguments[1] == "smi") return smi::run(std::span(arguments).subspan(2));
 
   std::string invoked = "gpuwhy";

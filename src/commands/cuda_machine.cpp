@@ -15,16 +15,9 @@ Option cuda_timeout_option(std::optional<std::string>& timeout) {
 CudaMachine CudaMachine::survey(std::optional<int64_t> timeout_ns, bool use_counters) {
   // CUDA comes first: it wakes a sleeping GPU, of which NVML then has more to say.
   auto cuda = cuda::list_devices(timeout_ns.value_or(cuda::kStartTimeoutNs));
-  SamplingPlan plan{.interval_ns = kShortestIntervalNs,
-                    .duration_ns = kShortestIntervalNs,
-                    .use_counters = use_counters};
+  SamplingPlan plan{.use_counters = use_counters};
   plan.timeout_ns = timeout_ns.value_or(plan.timeout_ns);
-  auto nvml = open_live(plan)
-                  .and_then([](auto source) { return source->next(); })
-                  .and_then([](std::optional<Snapshot> snapshot) -> Result<Snapshot> {
-                    if (!snapshot) return fail("interrupted");
-                    return *snapshot;
-                  });
+  auto nvml = look_once(plan);
   if (cuda && nvml) cuda::match_with_nvml(*cuda, *nvml);
   return {std::move(nvml), std::move(cuda)};
 }

@@ -1,9 +1,13 @@
+#include <filesystem>
+
 #include "base/text.h"
 #include "base/units.h"
+#include "commands/export_recording.h"
 #include "commands/output.h"
 #include "commands/trace_input.h"
 #include "formats/kineto/writer.h"
 #include "formats/read_file.h"
+#include "formats/recording/replay.h"
 
 namespace gpuwhy {
 namespace {
@@ -11,29 +15,33 @@ namespace {
 class ExportCommand final : public Command {
  public:
   CommandHelp help() const override {
-    return {"export", "Write a trace, or a window of it, as Chrome trace JSON for Perfetto",
+    return {"export", "Convert a trace to JSON for Perfetto, or a recording to CSV or TensorBoard",
             "  gpuwhy export trace.sqlite -o trace.json\n"
             "  gpuwhy export huge.json.gz --from 12.5 --to 13 -o window.json\n"
-            "  gpuwhy export trace.json --range ProfilerStep#12 -o - | gzip > step.json.gz"};
+            "  gpuwhy export trace.json --range ProfilerStep#12 -o - | gzip > step.json.gz\n"
+            "  gpuwhy export job.gpuwhy -o job.csv\n"
+            "  gpuwhy export job.gpuwhy --tensorboard runs/job"};
   }
 
   std::vector<Option> options() override {
     std::vector<Option> options{
-        {"TRACE", "FILE", "The trace; - reads a pipe", &paths_},
+        {"FILE", "FILE", "The trace or recording; - reads a pipe", &paths_},
         {"-o,--output", "FILE", "The file to write; - is standard output", &output_},
+        {"--tensorboard", "DIR", "The folder for a recording's events", &events_folder_},
         cuda_id_option(ids_)};
     traces_.add_to(options);
     return options;
   }
 
   Result<ExitStatus> run() override {
+    if (is_for_a_recording()) return convert_recording();
     const auto files = expand_folders(paths_);
     if (!files) return fail(files.error());
     if (files->size() != 1)
       return fail_usage(
           "name one trace; ranks have clocks of their own, so each is exported by itself");
     if (!output_) return fail_usage("name the file to write with -o");
-    for (const std::string_view ending : {".gz", ".zst", ".html", ".csv", ".sqlite"}) {
+    for (const std::string_view ending : {".gz", ".zst", ".html", ".sqlite"}) {
       if (output_->ends_with(ending))
         return fail_usage("-o: what is written is plain JSON, so its name should not end in {}",
                           ending);
@@ -58,6 +66,28 @@ class ExportCommand final : public Command {
   }
 
  private:
+  // A pipe can be read only once, so there the outputs tell.
+  bool is_for_a_recording() const {
+    if (events_folder_ || (output_ && lower_case(*output_).ends_with(".csv"))) return true;
+    std::error_code ignored;
+    if (paths_.size() != 1 || !std::filesystem::is_regular_file(paths_[0], ignored)) return false;
+    return open_replay(paths_[0]).and_then([](auto source) { return source->next(); }).has_value();
+  }
+
+  Result<ExitStatus> convert_recording() const {
+    if (paths_.size() != 1) return fail_usage("name one recording");
+    if (!output_ && !events_folder_)
+      return fail_usage("name what to write, with -o FILE.csv or --tensorboard DIR");
+    if (output_ && *output_ != "-" && !lower_case(*output_).ends_with(".csv"))
+      return fail_usage("-o: a recording is written as CSV, so the name should end in .csv");
+    if (const std::string window = traces_.arguments(); !window.empty())
+      return fail_usage("{} is for traces; a recording is exported whole", trim(window));
+    return export_recording(paths_[0], Selection(ids_), output_, events_folder_).map([] {
+      return ExitStatus::answered;
+    });
+  }
+
+  std::optional<std::string> events_folder_;
   std::vector<std::string> paths_;
   std::vector<std::string> ids_;
   std::optional<std::string> output_;

@@ -9,13 +9,6 @@
 namespace gpuwhy {
 namespace {
 
-std::vector<Identity> identities_in(const Snapshot& snapshot) {
-  std::vector<Identity> identities;
-  identities.reserve(snapshot.gpus.size());
-  for (const DeviceSample& gpu : snapshot.gpus) identities.push_back(gpu.identity);
-  return identities;
-}
-
 void drop_counters(DeviceSample& device) {
   drop_counters(device.sample.readings);
   for (DeviceSample& instance : device.mig) drop_counters(instance);
@@ -25,6 +18,10 @@ void drop_counters(DeviceSample& device) {
 
 Option id_option(std::vector<std::string>& ids) {
   return {"-i,--id", "GPU,...", "Only these GPUs, by index, UUID, bus id or serial number", &ids};
+}
+
+Option no_counters_option(bool& no_counters) {
+  return {"--no-counters", "", "Leave the activity counters alone, and estimate", &no_counters};
 }
 
 Result<std::optional<int64_t>> duration_option(std::string_view name,
@@ -39,14 +36,13 @@ Result<std::optional<int64_t>> duration_option(std::string_view name,
 }
 
 void LiveOptions::add_to(std::vector<Option>& options, std::string_view duration_help) {
-  options.insert(
-      options.end(),
-      {id_option(ids_),
-       {"--duration", "TIME", duration_help, &duration_},
-       {"--no-counters", "", "Leave the activity counters alone, and estimate", &no_counters_},
-       {"--timeout", "TIME", "How long to wait for a GPU that hangs (3 s)", &timeout_},
-       {"--replay", "FILE", "Take the readings from a recording", &replay_},
-       {"--demo", "", "Take them from a simulated machine", &demo_}});
+  options.insert(options.end(),
+                 {id_option(ids_),
+                  {"--duration", "TIME", duration_help, &duration_},
+                  no_counters_option(no_counters_),
+                  {"--timeout", "TIME", "How long to wait for a GPU that hangs (3 s)", &timeout_},
+                  {"--replay", "FILE", "Take the readings from a recording", &replay_},
+                  {"--demo", "", "Take them from a simulated machine", &demo_}});
 }
 
 Result<SamplingPlan> LiveOptions::plan() const {

@@ -1,14 +1,12 @@
 #pragma once
 
-#include "commands/command.h"
-#include "commands/page_option.h"
+#include "commands/answer_files.h"
 #include "sources/trace/tracing.h"
 
 namespace gpuwhy {
 
 // What the commands that record a program share: its output files, and the care that nothing
-// changes its exit status. Their answer goes to standard error, since standard output is the
-// program's.
+// changes its exit status.
 class WrapperCommand : public Command {
  public:
   std::vector<std::string>* program() final { return &request.command; }
@@ -25,17 +23,9 @@ class WrapperCommand : public Command {
   // For a file that holds nothing: says why, and removes it unless it may still grow.
   Result<> answer_on_nothing(const std::string& path, const std::vector<std::string>& reasons,
                              bool may_grow) const;
-  // `page` is how opening the page went. `tables` writes what precedes the report.
-  Result<> deliver(Report& report, Result<> page,
-                   const std::function<void(OutputFile&)>& tables = {});
 
   TraceRequest request;
-  PageOption page_option;
-
- private:
-  Result<> check_outputs() const;
-
-  std::optional<std::string> json_path_;
+  AnswerFiles files;
 };
 
 }  // namespace gpuwhy

@@ -4,6 +4,7 @@
 #include "diagnose/blind_spots.h"
 #include "diagnose/charts.h"
 #include "diagnose/rules/rules.h"
+#include "diagnose/waste.h"
 
 namespace gpuwhy {
 namespace {
@@ -71,7 +72,8 @@ GpuReport report_on(const GpuCase& gpu, std::span<const GpuCase> all) {
                    .warnings = blind_spots(gpu),
                    .samples = gpu.phases.empty() ? 0 : gpu.phases.back().stretch.end_sample,
                    .duration_ns = gpu.measured_ns(gpu.whole),
-                   .phases = phases_of(gpu)};
+                   .phases = phases_of(gpu),
+                   .times = times_by_verdict(gpu)};
   if (gpu.history.shares_host_memory && report.processes) {
     report.shared_memory_mib = memory_held_mib(*report.processes);
   }

@@ -148,4 +148,7 @@ inline constexpr double kCgroupThrottledPercent = 20;
 // Past this, one longer batch can run out of memory.
 inline constexpr double kMemoryFullShare = 0.95;
 
+// A job that wastes less than this is better served by a look at its kernels.
+inline constexpr double kNotableWastePercent = 15;
+
 }  // namespace gpuwhy::threshold

@@ -43,7 +43,7 @@ constexpr std::array<MetricInfo, kMetricCount> kCatalogue{{
   {sm_active, "sm_active_percent", percent, "SMs with work, averaged over time",
    {.csv = "activity.sm",
     .dmon = "smutil", .stats = "smActive", .exporter = "PROF_SM_ACTIVE|PROF_SM_UTIL_RATIO",
-    .dcgmi = "SMACT",
+    .dcgmi = "SMACT", .nvitop = "sm_activity",
     .gpm = "2"}},
   {sm_occupancy, "sm_occupancy_percent", percent, "Resident warps, of the most that fit",
    {.csv = "activity.occupancy",
@@ -52,7 +52,7 @@ constexpr std::array<MetricInfo, kMetricCount> kCatalogue{{
   {tensor_active, "tensor_active_percent", percent, "Use of the tensor cores",
    {.csv = "activity.tensor",
     .dmon = "mmaact", .stats = "tensorActive", .exporter = "PROF_PIPE_TENSOR_ACTIVE",
-    .dcgmi = "TENSO",
+    .dcgmi = "TENSO", .nvitop = "tensor_activity",
     .gpm = "5"}},
   {fp64_active, "fp64_active_percent", percent, "Use of the FP64 pipe",
    {.csv = "activity.fp64",
@@ -73,7 +73,7 @@ constexpr std::array<MetricInfo, kMetricCount> kCatalogue{{
   {dram_active, "dram_active_percent", percent, "Device memory bandwidth used, of its peak",
    {.csv = "activity.dram",
     .dmon = "dram", .stats = "dramActive", .exporter = "PROF_DRAM_ACTIVE", .dcgmi = "DRAMA",
-    .gpm = "10"}},
+    .nvitop = "dram_activity", .gpm = "10"}},
 
   {pcie_tx, "pcie_tx_bytes_per_s", bytes_per_s, "PCIe traffic from the GPU",
    {.query = "PCI/Tx Throughput", .xml = "pci/tx_util", .dmon = "pcitx|txpci",
@@ -99,6 +99,8 @@ constexpr std::array<MetricInfo, kMetricCount> kCatalogue{{
   {memory_total, "memory_total_mib", mib, "Device memory installed",
    {.csv = "memory.total", .query = "FB Memory Usage/Total", .xml = "fb_memory_usage/total",
     .exporter = "DEV_FB_TOTAL", .dcgmi = "FBTTL", .nvitop = "memory_total"}},
+  {memory_reserved, "memory_reserved_mib", mib, "Device memory that the driver keeps for itself",
+   {.exporter = "DEV_FB_RESERVED"}},
 
   {power, "power_w", watts, "Power drawn",
    {.csv = "power.draw|power.draw.average|power.draw.instant",
@@ -116,7 +118,8 @@ constexpr std::array<MetricInfo, kMetricCount> kCatalogue{{
     .xml = "power_readings/current_power_limit|"
            "power_readings/gpu_ceiling_power_limit/current_power_limit|"
            "power_readings/enforced_power_limit|power_readings/power_limit",
-    .exporter = "DEV_ENFORCED_POWER_LIMIT|DEV_POWER_MGMT_LIMIT", .dcgmi = "EPLMT|PMLMT"}},
+    .exporter = "DEV_ENFORCED_POWER_LIMIT|DEV_POWER_MGMT_LIMIT", .dcgmi = "EPLMT|PMLMT",
+    .nvitop = "power_limit"}},
   {power_default_limit, "power_default_limit_w", watts, "The card's default power limit",
    {.csv = "power.default_limit",
     .query = "Power Readings/Default Power Limit|"
@@ -137,6 +140,9 @@ constexpr std::array<MetricInfo, kMetricCount> kCatalogue{{
    "The temperature at which the hardware cuts the clocks",
    {.query = "Temperature/GPU Slowdown Temp", .xml = "temperature/gpu_temp_slow_threshold",
     .exporter = "DEV_SLOWDOWN_TEMP", .dcgmi = "SDTMP"}},
+  {fan_speed, "fan_speed_percent", percent, "The speed that the fan is told to run at",
+   {.csv = "fan.speed", .query = "Fan Speed", .xml = "fan_speed", .exporter = "DEV_FAN_SPEED",
+    .nvitop = "fan_speed"}},
 
   {sm_clock, "sm_clock_mhz", mhz, "SM clock",
    {.csv = "clocks.current.sm|clocks.sm|clocks.current.graphics|clocks.gr",

@@ -32,12 +32,14 @@ enum class Metric : uint8_t {
   memory_used,
   memory_free,
   memory_total,
+  memory_reserved,
   power,
   power_limit,
   power_default_limit,
   temperature,
   memory_temperature,
   slowdown_temperature,
+  fan_speed,
   sm_clock,
   sm_clock_max,
   memory_clock,
@@ -74,8 +76,8 @@ struct ForeignNames {
   std::string_view stats;     // nvidia-smi stats
   std::string_view exporter;  // dcgm-exporter, after DCGM_FI_
   std::string_view dcgmi;     // dcgmi dmon
-  std::string_view nvitop;
-  std::string_view gpm;  // NVML's number for the counter, which dmon --gpm-metrics takes.
+  std::string_view nvitop;    // Its collector, and so ours, which also has the counters.
+  std::string_view gpm;       // NVML's number for the counter, which dmon --gpm-metrics takes.
 };
 using Vocabulary = std::string_view ForeignNames::*;
 

@@ -33,6 +33,13 @@ struct Process {
   std::optional<double> cpu_percent;       // Of one core.
   ProcessState state = ProcessState::unknown;
   std::string job;  // Equal for the processes of one job on one host; empty if unknown.
+  std::optional<double> memory_util_percent;  // Time in which its kernels used device memory.
+  std::optional<double> host_memory_mib;      // Resident.
+  std::optional<int64_t> started_ns;          // Unix time.
+  std::string user;
+  std::string container;  // "docker 0123456789ab" or "pod UID"; empty outside one.
+  // With the pid, this tells a live process from a later one. It is not recorded.
+  std::optional<int64_t> start_ticks;
 
   bool operator==(const Process&) const = default;
 };

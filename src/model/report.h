@@ -27,6 +27,13 @@ struct Phase {
   std::optional<int64_t> duration_ns;
 };
 
+// All the phases that had one verdict.
+struct VerdictTime {
+  Verdict verdict = Verdict::unknown;
+  int64_t duration_ns = 0;
+  int64_t wasted_ns = 0;
+};
+
 // One metric over the whole series, in equal steps.
 struct Chart {
   Metric metric;
@@ -58,10 +65,33 @@ struct GpuReport {
   std::vector<std::string> warnings;              // What the evidence cannot show.
   uint64_t samples = 0;
   std::optional<int64_t> duration_ns;
-  std::vector<Phase> phases;  // Empty unless the verdict changes.
+  std::vector<Phase> phases;       // Empty unless the verdict changes.
+  std::vector<VerdictTime> times;  // In the order of the verdicts.
   std::vector<Chart> charts;
   std::vector<Chart> fine_charts;  // Only on request.
   std::vector<GpuReport> mig;
+};
+
+// A program from its start to its end. Times of GPUs are summed over those that it used.
+struct JobReport {
+  std::string command;
+  std::optional<int> exit_status;
+  std::optional<int> signal;  // That ended it.
+  int64_t wall_ns = 0;
+  bool gpus_are_matched = false;   // Otherwise they are those that it could see.
+  std::vector<VerdictTime> times;  // The longest first.
+  std::optional<int64_t> gpu_ns;
+  std::optional<int64_t> wasted_ns;
+  std::optional<double> gpu_util_percent;
+  std::optional<double> sm_active_percent;
+  std::optional<double> energy_j;
+  std::optional<double> peak_memory_mib;  // On any one GPU.
+  bool peak_memory_is_its_own = false;    // Otherwise it is all that was in use there.
+  std::optional<double> peak_host_memory_mib;
+  std::optional<double> cpu_percent;  // Of one core.
+  std::vector<Process> neighbours;    // Others' processes on its GPUs.
+  std::vector<std::string> notes;
+  std::optional<NextStep> next;
 };
 
 struct Report {
@@ -69,6 +99,7 @@ struct Report {
   std::vector<std::string> warnings;  // About the input: what was skipped or assumed.
   TraceReport timelines;
   KernelsReport kernels;
+  std::optional<JobReport> job;
 };
 
 }  // namespace gpuwhy

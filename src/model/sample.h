@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -59,10 +60,22 @@ void add_process(DeviceSample& gpu, const Process& process, const MigSlot& slot)
 // Notes that the GPU and its instances have no processes beyond those added.
 void mark_processes_listed(DeviceSample& gpu);
 
+// The load on the whole machine.
+struct HostLoad {
+  std::optional<double> cpu_percent;  // Of all cores, since the last sample.
+  std::optional<double> memory_used_mib;
+  std::optional<double> memory_total_mib;
+  std::optional<double> swap_percent;
+  std::array<std::optional<double>, 3> load_averages;  // Over 1, 5 and 15 minutes.
+
+  bool operator==(const HostLoad&) const = default;
+};
+
 // Every GPU of a machine at one moment.
 struct Snapshot {
   int64_t time_ns = 0;
   std::vector<DeviceSample> gpus;
+  HostLoad host;
 
   bool operator==(const Snapshot&) const = default;
 };

@@ -70,4 +70,11 @@ Result<> Selection::check(std::span<const Identity> gpus) const {
   return {};
 }
 
+std::vector<Identity> identities_in(const Snapshot& snapshot) {
+  std::vector<Identity> identities;
+  identities.reserve(snapshot.gpus.size());
+  for (const DeviceSample& gpu : snapshot.gpus) identities.push_back(gpu.identity);
+  return identities;
+}
+
 }  // namespace gpuwhy

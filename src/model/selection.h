@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "base/result.h"
-#include "model/identity.h"
+#include "model/sample.h"
 
 namespace gpuwhy {
 
@@ -28,5 +28,7 @@ class Selection {
  private:
   std::vector<std::string> ids_;
 };
+
+std::vector<Identity> identities_in(const Snapshot& snapshot);
 
 }  // namespace gpuwhy

@@ -31,6 +31,12 @@ constexpr bool shows_work(Verdict verdict) {
   return verdict >= Verdict::starved && verdict <= Verdict::graphics;
 }
 
+// Whether the time goes unused, wholly or in part.
+constexpr bool shows_waste(Verdict verdict) {
+  return verdict <= Verdict::transfer_bound || verdict == Verdict::lost ||
+         verdict == Verdict::unresponsive;
+}
+
 // What a verdict rests on, the strongest first.
 enum class Basis : uint8_t { counters, estimate, utilization };
 inline constexpr auto kBasisNames = enum_names<Basis>("counters", "estimate", "utilization");

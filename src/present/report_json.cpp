@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "present/job_output.h"
 #include "present/kernels/json.h"
 #include "present/timeline/json.h"
 #include "present/timeline/words.h"
@@ -15,6 +16,7 @@ Json process_json(const Process& process) {
   return {{"pid", process.pid},
           {"type", kProcessKindNames[process.kind]},
           {"command", or_null(process.command)},
+          {"user", or_null(process.user)},
           {"memory_mib", or_null(process.memory_mib)},
           {"gpu_util_percent", or_null(process.gpu_util_percent)},
           {"cpu_percent", or_null(process.cpu_percent)}};
@@ -24,6 +26,36 @@ Json phase_json(const Phase& phase) {
   return {{"verdict", kVerdictNames[phase.verdict]}, {"basis", basis_json(phase.basis)},
           {"start_ns", or_null(phase.start_ns)},     {"duration_ns", or_null(phase.duration_ns)},
           {"first_sample", phase.first_sample},      {"samples", phase.samples}};
+}
+
+Json next_json(const std::optional<NextStep>& next) {
+  return next ? Json{{"command", next->command}, {"purpose", next->purpose}} : Json();
+}
+
+Json time_json(const VerdictTime& time) {
+  return {{"verdict", kVerdictNames[time.verdict]},
+          {"duration_ns", time.duration_ns},
+          {"wasted_ns", time.wasted_ns}};
+}
+
+Json job_json(const JobReport& job) {
+  return {{"command", job.command},
+          {"exit_status", or_null(job.exit_status)},
+          {"signal", or_null(job.signal)},
+          {"wall_ns", job.wall_ns},
+          {"gpus_are_matched", job.gpus_are_matched},
+          {"gpu_ns", or_null(job.gpu_ns)},
+          {"wasted_ns", or_null(job.wasted_ns)},
+          {"verdicts", array_of(job.times, time_json)},
+          {"sm_active_percent", or_null(job.sm_active_percent)},
+          {"gpu_util_percent", or_null(job.gpu_util_percent)},
+          {"peak_memory_mib", or_null(job.peak_memory_mib)},
+          {"peak_memory_is_its_own", job.peak_memory_is_its_own},
+          {"energy_j", or_null(job.energy_j)},
+          {"cpu_percent", or_null(job.cpu_percent)},
+          {"peak_host_memory_mib", or_null(job.peak_host_memory_mib)},
+          {"shared_with", array_of(job.neighbours, process_json)},
+          {"next", next_json(job.next)}};
 }
 
 Json gpu_json(const GpuReport& gpu) {
@@ -47,8 +79,7 @@ Json gpu_json(const GpuReport& gpu) {
   object["basis"] = basis_json(gpu.basis);
   object["summary"] = gpu.summary;
   object["advice"] = or_null(gpu.advice);
-  object["next"] =
-      gpu.next ? Json{{"command", gpu.next->command}, {"purpose", gpu.next->purpose}} : Json();
+  object["next"] = next_json(gpu.next);
   object["findings"] = array_of(gpu.findings, finding_json);
   object["warnings"] = gpu.warnings;
   object["samples"] = gpu.samples;
@@ -80,7 +111,8 @@ Json report_object(const Report& report, std::optional<size_t> most_kernels) {
   for (const RankReport& rank : timelines.ranks) std::ranges::for_each(rank.warnings, add_once);
   std::ranges::for_each(timelines.notes, add_once);
   std::ranges::for_each(report.kernels.warnings, add_once);
-  return {
+  if (report.job) std::ranges::for_each(job_notes(*report.job), add_once);
+  Json object{
       {"schema", 1},
       {"warnings", warnings},
       {"findings", array_of(timelines.findings, finding_json)},
@@ -88,6 +120,8 @@ Json report_object(const Report& report, std::optional<size_t> most_kernels) {
       {"ranks", array_of(timelines.ranks, [&](auto& rank) { return rank_json(timelines, rank); })},
       {"kernels", kernels_json(report.kernels, most_kernels)},
       {"traces", array_of(timelines.traces, trace_json)}};
+  if (report.job) object["job"] = job_json(*report.job);
+  return object;
 }
 
 std::string report_json(const Report& report) { return json_text(report_object(report)); }

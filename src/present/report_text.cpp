@@ -9,6 +9,7 @@
 #include "base/units.h"
 #include "present/finding_text.h"
 #include "present/gpu_group.h"
+#include "present/job_output.h"
 #include "present/kernels/output.h"
 #include "present/readings_text.h"
 #include "present/series_text.h"
@@ -155,6 +156,10 @@ class ReportWriter {
 }  // namespace
 
 std::string report_text(const Report& report, const Style& style) {
+  if (report.job) {
+    return job_text(report, style) +
+           (report.gpus.empty() ? "" : "\n" + ReportWriter(report, style).write());
+  }
   std::string rest = timelines_text(report.timelines, style);
   const std::string kernels = kernels_text(report.kernels, style);
   rest += (rest.empty() || kernels.empty() ? "" : "\n") + kernels;

@@ -32,15 +32,6 @@ std::string readable_text(const Cell& cell, const Column& column) {
   return text;
 }
 
-// A spreadsheet takes a leading apostrophe to mean that the rest is text, and not a formula.
-std::string csv_text(std::string_view text) {
-  const bool is_formula = trim(text).find_first_of("=+-@") == 0;
-  if (!is_formula && text.find_first_of(",;\"") == std::string_view::npos) return std::string(text);
-  std::string quoted = is_formula ? "\"'" : "\"";
-  for (const char letter : text) quoted.append(letter == '"' ? 2 : 1, letter);
-  return quoted + '"';
-}
-
 // "total_time_ns" for "Total Time (ns)".
 std::string key_of(const Column& column) {
   std::string key;
@@ -59,6 +50,15 @@ std::string compact(const Json& value) {
 }
 
 }  // namespace
+
+// A spreadsheet takes a leading apostrophe to mean that the rest is text, and not a formula.
+std::string csv_text(std::string_view text) {
+  const bool is_formula = trim(text).find_first_of("=+-@") == 0;
+  if (!is_formula && text.find_first_of(",;\"") == std::string_view::npos) return std::string(text);
+  std::string quoted = is_formula ? "\"'" : "\"";
+  for (const char letter : text) quoted.append(letter == '"' ? 2 : 1, letter);
+  return quoted + '"';
+}
 
 void TableWriter::write(const Table& table, const std::string& file) {
   if (format_ == TableFormat::table && table.size == 0) return;

@@ -9,6 +9,9 @@ namespace gpuwhy {
 enum class TableFormat : uint8_t { table, csv, json };
 inline constexpr auto kTableFormatNames = enum_names<TableFormat>("table", "csv", "json");
 
+// Text as one cell, which a spreadsheet does not take for a formula.
+std::string csv_text(std::string_view text);
+
 // Writes tables one after another, a row at a time.
 class TableWriter {
  public:

@@ -4,11 +4,13 @@
 
 #include "base/clock.h"
 #include "base/interrupt.h"
-#include "formats/recording/codec.h"
+
+#include "sources/host/host_meter.h"
 #include "sources/host/proc.h"
 #include "sources/host/sleeping_gpus.h"
 #include "sources/worker/link.h"
 #include "sources/worker/protocol.h"
+#include "sources/worker/sample_wire.h"
 
 namespace gpuwhy {
 namespace {
@@ -34,6 +36,7 @@ class LiveSource final : public SnapshotSource {
     const bool stay_asleep = !gpus_.empty() && plan_.selection.check(gpus_);
     return (stay_asleep ? keep_selected() : connect()).map([&] {
       started_ns_ = due_ns_ = thorough_ns_ = steady_now_ns();
+      if (plan_.starts_early) due_ns_ = thorough_ns_ -= plan_.interval_ns - kShortestIntervalNs;
     });
   }
 
@@ -56,6 +59,7 @@ class LiveSource final : public SnapshotSource {
         return ask(sample_request(true));
       });
     }
+    if (snapshot) snapshot->host = host_.read();
     return snapshot;
   }
 
@@ -82,7 +86,7 @@ class LiveSource final : public SnapshotSource {
   // Starts a worker, finds the selected GPUs and takes the sample that later ones are counted from.
   Result<> connect() {
     link_.reset();
-    auto link = worker::Link::start(plan_.timeout_ns);
+    auto link = worker::Link::start(plan_.timeout_ns, plan_.may_fork);
     if (!link) return fail(link.error());
     link_ = std::move(*link);
 
@@ -115,8 +119,8 @@ class LiveSource final : public SnapshotSource {
     for (Identity& gpu : gpus_) {
       DeviceSample& device = snapshot.gpus.emplace_back(gpu);
       device.sample.state = link_ ? DeviceState::unresponsive : DeviceState::asleep;
-      if (auto reply = decode_snapshot((*replies)[*gpu.index]); reply && !reply->gpus.empty()) {
-        device = std::move(reply->gpus.front());
+      if (auto reply = worker::decode_sample((*replies)[*gpu.index])) {
+        device = std::move(*reply);
         gpu = device.identity;
       }
       device.sample.time_ns = snapshot.time_ns;
@@ -129,6 +133,7 @@ class LiveSource final : public SnapshotSource {
   std::string sysfs_;
   std::unique_ptr<worker::Link> link_;  // None while every GPU sleeps.
   std::vector<Identity> gpus_;
+  HostMeter host_;
   int64_t started_ns_ = 0;
   int64_t due_ns_ = 0;
   int64_t thorough_ns_ = 0;
@@ -143,6 +148,16 @@ Result<std::unique_ptr<SnapshotSource>> open_live(const SamplingPlan& plan,
   auto source = std::make_unique<LiveSource>(plan, sysfs);
   if (const auto begun = source->begin(); !begun) return fail(begun.error());
   return source;
+}
+
+Result<Snapshot> look_once(SamplingPlan plan) {
+  plan.duration_ns = plan.interval_ns = kShortestIntervalNs;
+  return open_live(plan)
+      .and_then([](auto source) { return source->next(); })
+      .and_then([](std::optional<Snapshot> snapshot) -> Result<Snapshot> {
+        if (!snapshot) return fail("interrupted");
+        return *snapshot;
+      });
 }
 
 }  // namespace gpuwhy

@@ -13,4 +13,7 @@ namespace gpuwhy {
 Result<std::unique_ptr<SnapshotSource>> open_live(const SamplingPlan& plan,
                                                   const std::string& sysfs = "/sys");
 
+// One snapshot, after the shortest interval.
+Result<Snapshot> look_once(SamplingPlan plan);
+
 }  // namespace gpuwhy

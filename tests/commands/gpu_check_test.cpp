@@ -89,6 +89,12 @@ TEST_F(GpuCheck, TracesEveryLoad) {
                     HasSubstr("pass trace starved, findings"), HasSubstr("skip trace-pytorch")));
 }
 
+TEST_F(GpuCheck, RunsALoadAsAJob) {
+  const Outcome outcome = check(gpu_that_reacts(), "--only run,collector");
+  EXPECT_THAT(unwrapped(outcome.out),
+              AllOf(HasSubstr("pass run, verdict"), HasSubstr("skip collector")));
+}
+
 TEST_F(GpuCheck, PassesOnAGpuThatBehaves) {
   const Outcome outcome =
       check(gpu_that_reacts(), "--only setup,loads,partial,copy,nvidia-smi,pytorch");
@@ -183,8 +189,8 @@ TEST(GpuCheckFolder, IsSmallAndNeedsNothingOfTheToolchain) {
 #ifndef __SANITIZE_ADDRESS__
   EXPECT_LT(bytes, 40'000'000);
 #endif
-  const std::string libraries = run_shell("ldd " GPU_CHECK_DIR "/bin/gpuwhy").out;
-  EXPECT_THAT(libraries, AllOf(HasSubstr("gpu-check/bin/../lib/libstdc++"),
+  const std::string libraries = run_shell("ldd " GPU_CHECK_DIR "/gpuwhy/native/bin/gpuwhy").out;
+  EXPECT_THAT(libraries, AllOf(HasSubstr("native/bin/../lib/gpuwhy/libstdc++"),
                                Not(HasSubstr(TOOLCHAIN_DIR)), Not(HasSubstr("not found"))));
 }
 

@@ -274,6 +274,13 @@ TEST(Kernels, DiffGatesOnlyOnWhatBothRunsTimed) {
   EXPECT_EQ(run_gpuwhy({"diff", before, after, "--fail-above", "10"}).status, 3);
   EXPECT_EQ(run_gpuwhy({"diff", before, after, "--fail-above", "10", "-k", "b"}).status, 0);
 
+  const std::string cut = scratch.path("cut.gz");
+  EXPECT_EQ(
+      run_shell(fmt::format("gzip -c {0} | head -c -6 > {1}; gpuwhy diff {0} {1} --fail-above 5",
+                            before, cut))
+          .status,
+      1);
+
   const std::string renamed =
       scratch.write("renamed", ncu_csv(streaming_counters(), 0, "c") + shared);
   EXPECT_THAT(run_gpuwhy({"diff", before, renamed, "--fail-above", "10"}).err,

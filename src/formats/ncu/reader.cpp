@@ -53,7 +53,7 @@ class Reader {
     }
     if (!row_.empty()) skip();
     if (table_.launches() == 0) return fail(why_empty(input));
-    file_.is_partial = !file_.warnings.empty() || skipped_ > 0;
+    file_.is_partial = !file_.warnings.empty() || skipped_ > 0 || input.error();
     if (skipped_ > 0)
       file_.warnings.push_back(
           fmt::format("skipped {} cut short or not of the table, first at line {}",

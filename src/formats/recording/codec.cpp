@@ -18,7 +18,20 @@ constexpr std::pair<const char*, std::string Identity::*> kIdentityTexts[] = {
 constexpr std::pair<const char*, std::optional<double> Process::*> kProcessNumbers[] = {
     {"memory_mib", &Process::memory_mib},
     {"gpu_util_percent", &Process::gpu_util_percent},
-    {"cpu_percent", &Process::cpu_percent}};
+    {"cpu_percent", &Process::cpu_percent},
+    {"memory_util_percent", &Process::memory_util_percent},
+    {"host_memory_mib", &Process::host_memory_mib}};
+constexpr std::pair<const char*, std::string Process::*> kProcessTexts[] = {
+    {"command", &Process::command},
+    {"job", &Process::job},
+    {"user", &Process::user},
+    {"container", &Process::container}};
+constexpr std::pair<const char*, std::optional<double> HostLoad::*> kHostNumbers[] = {
+    {"cpu_percent", &HostLoad::cpu_percent},
+    {"memory_used_mib", &HostLoad::memory_used_mib},
+    {"memory_total_mib", &HostLoad::memory_total_mib},
+    {"swap_percent", &HostLoad::swap_percent}};
+constexpr const char* kLoadAverageKeys[] = {"load_1_min", "load_5_min", "load_15_min"};
 
 // ---- Writing. What is unknown is left out.
 
@@ -38,8 +51,8 @@ void put(Json& object, const char* key, std::optional<double> value) {
 
 Json to_json(const Process& process) {
   Json object{{"pid", process.pid}, {"type", kProcessKindNames[process.kind]}};
-  put(object, "command", process.command);
-  put(object, "job", process.job);
+  for (const auto& [key, field] : kProcessTexts) put(object, key, process.*field);
+  if (process.started_ns) object["started_ns"] = *process.started_ns;
   for (const auto& [key, field] : kProcessNumbers) put(object, key, process.*field);
   if (process.state != ProcessState::unknown) object["state"] = kProcessStateNames[process.state];
   return object;
@@ -99,13 +112,19 @@ std::optional<int> index_of(const Json& value) {
   return amount ? std::optional(static_cast<int>(*amount)) : std::nullopt;
 }
 
+std::optional<int64_t> time_of(const Json& value) {
+  if (!value.is_number_unsigned() || value.get<uint64_t>() > INT64_MAX) return std::nullopt;
+  return value.get<int64_t>();
+}
+
 Process to_process(const Json& object) {
   Process process{
       .pid = index_of(member(object, "pid")).value_or(0),
       .kind = process_kind_from_letters(text_of(member(object, "type"))),
-      .command = text_of(member(object, "command")),
-      .state = kProcessStateNames.find(text_of(member(object, "state"))).value_or(ProcessState{}),
-      .job = text_of(member(object, "job"))};
+
+      .state = kProcessStateNames.find(text_of(member(object, "state"))).value_or(ProcessState{})};
+  for (const auto& [key, field] : kProcessTexts) process.*field = text_of(member(object, key));
+  process.started_ns = time_of(member(object, "started_ns"));
   for (const auto& [key, field] : kProcessNumbers) process.*field = amount_of(member(object, key));
   return process;
 }
@@ -170,6 +189,11 @@ std::string encode_snapshot(const Snapshot& snapshot) {
   Json object;
   object["time_ns"] = snapshot.time_ns;
   object["gpus"] = std::move(gpus);
+  Json host;
+  for (const auto& [key, field] : kHostNumbers) put(host, key, snapshot.host.*field);
+  for (size_t i = 0; i < std::size(kLoadAverageKeys); ++i)
+    put(host, kLoadAverageKeys[i], snapshot.host.load_averages[i]);
+  if (!host.empty()) object["host"] = std::move(host);
   return as_line(object);
 }
 
@@ -193,13 +217,16 @@ Result<RecordingHeader> decode_header(std::string_view line) {
 std::optional<Snapshot> decode_snapshot(std::string_view line) {
   constexpr size_t kMostGpus = 4096;
   const Json object = Json::parse(line, nullptr, false);
-  const Json& time = member(object, "time_ns");
+  const auto time_ns = time_of(member(object, "time_ns"));
   const Json& gpus = member(object, "gpus");
-  if (!time.is_number_unsigned() || time.get<uint64_t>() > INT64_MAX || !gpus.is_array() ||
-      gpus.size() > kMostGpus) {
+  if (!time_ns || !gpus.is_array() || gpus.size() > kMostGpus) {
     return std::nullopt;
   }
-  Snapshot snapshot{.time_ns = time.get<int64_t>()};
+  Snapshot snapshot{.time_ns = *time_ns};
+  const Json& host = member(object, "host");
+  for (const auto& [key, field] : kHostNumbers) snapshot.host.*field = amount_of(member(host, key));
+  for (size_t i = 0; i < std::size(kLoadAverageKeys); ++i)
+    snapshot.host.load_averages[i] = amount_of(member(host, kLoadAverageKeys[i]));
   for (const Json& gpu : gpus) snapshot.gpus.push_back(to_device(gpu, snapshot.time_ns, false));
   return snapshot;
 }

@@ -7,8 +7,7 @@
 #include "base/result.h"
 #include "model/sample.h"
 
-// The lines of a recording, as docs/recordings.md describes them. The sampling worker sends its
-// readings in the same form.
+// The lines of a recording, as docs/recordings.md describes them.
 namespace gpuwhy {
 
 inline constexpr int kRecordingVersion = 1;

@@ -1,6 +1,6 @@
 // The answer on readings: each GPU's verdict, and its charts over time.
 
-const units = [["_percent", "%", 1], ["_bytes_per_s", " GB/s", 1e9], ["_mib", " GiB", 1024], ["_mhz", " MHz", 1], ["_w", " W", 1], ["_c", " \u00b0C", 1]];
+const units = [["_percent", "%", 1], ["_bytes_per_s", " GB/s", 1e9], ["_mib", " GiB", 1024], ["_mhz", " MHz", 1], ["_w", " W", 1], ["_j", " Wh", 3600], ["_c", " \u00b0C", 1]];
 
 function readingText(key, value) {
   const [, unit, size] = units.find(([ending]) => key.endsWith(ending)) ?? ["", "", 1];
@@ -38,6 +38,23 @@ function phasesTable(phases) {
       { title: timed ? "Length (s)" : "Samples", decimals: 1 }],
     rows: phases.map((phase) => [phase.verdict, ...(timed ? [phase.start_ns / 1e9, phase.duration_ns / 1e9] : [phase.first_sample, phase.samples])]),
   }).node;
+}
+
+function jobSection(job) {
+  const hours = (ns) => (ns === null ? "unknown" : Number((ns / 3600e9).toPrecision(3)));
+  const ending = job.signal === null ? `exit status ${job.exit_status}` : `signal ${job.signal}`;
+  return element("section", {},
+    element("h1", {}, job.gpu_ns ? `Wasted ${hours(job.wasted_ns)} of ${hours(job.gpu_ns)} GPU-hours` : "No GPU was sampled"),
+    faint(`${job.command} \u00b7 ${timeText(job.wall_ns)} \u00b7 ${ending}`),
+    job.verdicts.length > 0 && element("div", {},
+      element("p", {}, `SMs ${readingText("_percent", job.sm_active_percent)} and GPU-Util ${readingText("_percent", job.gpu_util_percent)} on average. ` +
+        `Peak memory ${readingText("_mib", job.peak_memory_mib)}. Energy ${readingText("_j", job.energy_j)}.`),
+      phasesBar(job.verdicts),
+      sortableTable({
+        columns: [{ title: "Verdict", text: true }, { title: "GPU time (s)", decimals: 1 }, { title: "Wasted (s)", decimals: 1 }],
+        rows: job.verdicts.map((time) => [time.verdict, time.duration_ns / 1e9, time.wasted_ns / 1e9]),
+      }).node),
+    job.next && element("p", {}, "Next: ", element("code", {}, job.next.command), ` ${job.next.purpose}`));
 }
 
 function gpuSection(gpu, charts = []) {

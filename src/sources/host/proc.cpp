@@ -7,6 +7,7 @@
 #include <future>
 #include <map>
 #include <mutex>
+#include <set>
 #include <thread>
 
 #include "base/clock.h"
@@ -24,7 +25,7 @@ std::optional<TaskStat> read_stat(const std::string& path) {
   const size_t close = text.rfind(')');
   if (close == std::string::npos || open > close) return std::nullopt;
   const auto fields = words(std::string_view(text).substr(close + 1));
-  if (fields.size() < 20) return std::nullopt;
+  if (fields.size() < 22) return std::nullopt;
   const auto field = [&](size_t number_in_manual) {
     return parse_integer(fields[number_in_manual - 3]).value_or(0);
   };
@@ -35,7 +36,8 @@ std::optional<TaskStat> read_stat(const std::string& path) {
                   field(6),
                   field(14) + field(15),
                   field(22),
-                  field(16) + field(17)};
+                  field(16) + field(17),
+                  static_cast<double>(field(24) * sysconf(_SC_PAGESIZE)) / kMibBytes};
 }
 
 std::vector<int64_t> numbered_entries(const std::string& folder) {
@@ -50,16 +52,17 @@ std::vector<int64_t> numbered_entries(const std::string& folder) {
 // so one table serves all GPUs, and only new processes are read.
 class ParentTable {
  public:
-  std::vector<int64_t> descendants_of(int64_t pid) {
+  std::vector<int64_t> descendants_of(std::vector<int64_t> family) {
     const std::scoped_lock lock(mutex_);
     if (steady_now_ns() - refreshed_ns_ > 500 * kMillisecondNs) refresh();
-    std::vector<int64_t> family{pid};
-    for (size_t next = 0; next < family.size() && family.size() <= parents_.size(); ++next) {
+    const auto given = std::ssize(family);
+    std::set<int64_t> seen(family.begin(), family.end());
+    for (size_t next = 0; next < family.size(); ++next) {
       for (const auto& [child, parent] : parents_) {
-        if (parent == family[next]) family.push_back(child);
+        if (parent == family[next] && seen.insert(child).second) family.push_back(child);
       }
     }
-    family.erase(family.begin());
+    family.erase(family.begin(), family.begin() + given);
     return family;
   }
 
@@ -107,9 +110,20 @@ std::vector<int64_t> threads_of(int64_t pid) {
   return numbered_entries(fmt::format("/proc/{}/task", pid));
 }
 
-std::vector<int64_t> descendants_of(int64_t pid) {
+std::vector<int64_t> descendants_of(int64_t pid) { return descendants_of(std::vector{pid}); }
+
+std::vector<int64_t> descendants_of(std::vector<int64_t> pids) {
   static ParentTable table;
-  return table.descendants_of(pid);
+  return table.descendants_of(std::move(pids));
+}
+
+int64_t start_time_ns(const TaskStat& stat) {
+  static const int64_t booted_ns = [] {
+    timespec up{};
+    clock_gettime(CLOCK_BOOTTIME, &up);
+    return unix_now_ns() - up.tv_sec * kSecondNs - up.tv_nsec;
+  }();
+  return booted_ns + stat.start_ticks * (kSecondNs / sysconf(_SC_CLK_TCK));
 }
 
 bool in_host_pid_namespace() {

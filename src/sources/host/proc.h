@@ -17,6 +17,7 @@ struct TaskStat {
   int64_t cpu_ticks = 0;
   int64_t start_ticks = 0;       // With the pid, this tells a process from a later one.
   int64_t reaped_cpu_ticks = 0;  // Of the children that it has waited for.
+  double resident_mib = 0;
 };
 
 std::optional<TaskStat> read_process_stat(int64_t pid);
@@ -25,6 +26,11 @@ std::vector<int64_t> threads_of(int64_t pid);
 
 // Its children, theirs, and so on.
 std::vector<int64_t> descendants_of(int64_t pid);
+// The same for several. A descendant that is one of them is left out.
+std::vector<int64_t> descendants_of(std::vector<int64_t> pids);
+
+// The Unix time at which a process started.
+int64_t start_time_ns(const TaskStat& stat);
 
 // Whether pids here are the driver's pids. In a container they may or may not be.
 bool in_host_pid_namespace();

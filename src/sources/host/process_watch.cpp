@@ -61,6 +61,9 @@ void ProcessWatch::describe(std::vector<Process>& processes, Readings& readings)
     if (!watched.is_verified) continue;
     process.command = watched.command;
     process.job = watched.job;
+    process.start_ticks = stat->start_ticks;
+    process.started_ns = start_time_ns(*stat);
+    process.host_memory_mib = stat->resident_mib;
     process.state = state_of(process.pid, *stat);
     if (process.kind == ProcessKind::compute) {
       process.cpu_percent = watched.meter.measure(stat->cpu_ticks, readings);

@@ -9,6 +9,8 @@
 #include <fcntl.h>
 #include <vector>
 
+#include "base/environment.h"
+#include "base/text.h"
 #include "base/units.h"
 
 namespace gpuwhy {
@@ -121,6 +123,9 @@ int Program::start() {
   const Descriptor channel = std::move(channel_);
   int error = 0;
   let_go_of_input_and_output();
+  // The program has its own copy of these, and a closed pipe or a file limit must not end us first.
+  std::signal(SIGPIPE, SIG_IGN);
+  std::signal(SIGXFSZ, SIG_IGN);
   send(channel.get(), "!", 1, MSG_NOSIGNAL);
   return read(channel.get(), &error, sizeof error) == sizeof error ? error : 0;
 }
@@ -160,6 +165,15 @@ std::optional<int> Program::wait_for(int64_t ns) {
   discard_pending(signals);
   sigprocmask(SIG_SETMASK, &mask_before_, nullptr);
   return status;
+}
+
+int foreseen_exec_error(const std::string& name) {
+  if (contains(name, "/")) return access(name.c_str(), X_OK) == 0 ? 0 : errno;
+  return environment_variable("PATH") && find_on_path(name).empty() ? ENOENT : 0;
+}
+
+std::string cannot_run_text(const std::string& name, int error) {
+  return fmt::format("cannot run {}: {}", printable(name), std::generic_category().message(error));
 }
 
 int end_like(int wait_status) {

@@ -37,6 +37,13 @@ class Program {
   sigset_t mask_before_{};
 };
 
+// What exec will say, as far as it can be known first: a slip in a name must not cost an old file.
+int foreseen_exec_error(const std::string& name);
+
+// What a shell would say, and how it would end.
+std::string cannot_run_text(const std::string& name, int error);
+constexpr int status_of_exec_error(int error) { return error == ENOENT ? 127 : 126; }
+
 // If a signal ended the program, it ends this process too, so that a shell sees what it would have
 // seen. Otherwise this gives the exit status.
 int end_like(int wait_status);

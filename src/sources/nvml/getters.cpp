@@ -200,6 +200,9 @@ void read_memory(nvmlDevice_t device, Readings& readings) {
   store(readings, memory_used, status, static_cast<double>(memory.used) / kMibBytes);
   store(readings, memory_free, status, static_cast<double>(memory.free) / kMibBytes);
   store(readings, memory_total, status, static_cast<double>(memory.total) / kMibBytes);
+  store(readings, memory_reserved,
+        status == NVML_SUCCESS && memory.version == 0 ? NVML_ERROR_NOT_SUPPORTED : status,
+        static_cast<double>(memory.reserved) / kMibBytes);
 }
 
 void read_limits_and_health(nvmlDevice_t gpu, Readings& readings) {
@@ -213,6 +216,7 @@ void read_limits_and_health(nvmlDevice_t gpu, Readings& readings) {
   READ_METRIC(pcie_width_max, 1, nvmlDeviceGetMaxPcieLinkWidth, gpu);
   READ_METRIC(slowdown_temperature, 1, nvmlDeviceGetTemperatureThreshold, gpu,
               NVML_TEMPERATURE_THRESHOLD_SLOWDOWN);
+  READ_METRIC(fan_speed, 1, nvmlDeviceGetFanSpeed, gpu);
 
   nvmlEnableState_t persistence = NVML_FEATURE_DISABLED;
   nvmlReturn_t status = NVML_CALL(nvmlDeviceGetPersistenceMode, gpu, &persistence);

@@ -134,7 +134,10 @@ void read_process_shares(nvmlDevice_t gpu, uint64_t since_us, bool is_working,
   if (is_working &&
       std::ranges::none_of(processes, [&](const Process& process) { return share(process) > 0; }))
     return;
-  for (Process& process : processes) process.gpu_util_percent = share(process);
+  for (Process& process : processes) {
+    process.gpu_util_percent = share(process);
+    process.memory_util_percent = mean_share(*samples, process.pid, &ProcessSample::memUtil);
+  }
 }
 
 }  // namespace gpuwhy::nvml

@@ -3,9 +3,10 @@
 #include <fmt/ranges.h>
 
 #include "base/clock.h"
-#include "formats/recording/codec.h"
+
 #include "sources/smi/wire.h"
 #include "sources/worker/protocol.h"
+#include "sources/worker/sample_wire.h"
 
 namespace gpuwhy::smi {
 
@@ -65,8 +66,7 @@ Result<std::map<int, DeviceSample>> Session::sample(bool with_processes) {
   std::map<int, DeviceSample> samples;
   for (const int index : indexes_) samples[index].sample.state = DeviceState::unresponsive;
   for (const auto& [index, reply] : *replies) {
-    if (auto snapshot = decode_snapshot(reply); snapshot && !snapshot->gpus.empty())
-      samples[index] = std::move(snapshot->gpus.front());
+    if (auto sample = worker::decode_sample(reply)) samples[index] = std::move(*sample);
   }
   return samples;
 }

@@ -75,13 +75,6 @@ std::string holder_of(const char* variable) {
   return fmt::format("another profiler is attached ({} is {})", variable, printable(library));
 }
 
-// What exec will say, as far as it can be known first: a slip in a name must not cost the old
-// trace.
-int foreseen_exec_error(const std::string& name) {
-  if (contains(name, "/")) return access(name.c_str(), X_OK) == 0 ? 0 : errno;
-  return environment_variable("PATH") && find_on_path(name).empty() ? ENOENT : 0;
-}
-
 }  // namespace
 
 Result<TracedRun> run_traced(const TraceRequest& request,
@@ -95,9 +88,8 @@ Result<TracedRun> run_traced(const TraceRequest& request,
   auto plan = plan_for(request);
   if (!plan) return fail(plan.error());
   const auto not_run = [&](int error) {
-    tell(fmt::format("cannot run {}: {}", printable(request.command[0]),
-                     std::generic_category().message(error)));
-    return TracedRun{W_EXITCODE(error == ENOENT ? 127 : 126, 0)};  // As a shell would end.
+    tell(cannot_run_text(request.command[0], error));
+    return TracedRun{W_EXITCODE(status_of_exec_error(error), 0)};
   };
   if (const int error = foreseen_exec_error(request.command[0]); error != 0) return not_run(error);
 
@@ -133,9 +125,6 @@ Result<TracedRun> run_traced(const TraceRequest& request,
     if (!program) return fail(program.error());
     return not_run(error);
   }
-  // The program has its own copy of these, and a closed pipe or a file limit must not end us first.
-  std::signal(SIGPIPE, SIG_IGN);
-  std::signal(SIGXFSZ, SIG_IGN);
   if (companion && !request.kernels) companion->start_readings();
   for (;;) {
     const auto status = program->wait_for(50 * kMillisecondNs);

@@ -8,6 +8,7 @@
 #include <csignal>
 
 #include "base/clock.h"
+#include "base/spawn.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "sources/isolated.h"
@@ -25,16 +26,22 @@ size_t open_gpu_files(pid_t pid) {
   });
 }
 
+// As fork reports it. The program's own file serves even after an upgrade has replaced it.
+pid_t spawn_worker(int socket) {
+  const char* arguments[] = {"gpuwhy", kArgument, nullptr};
+  return spawn_apart("/proc/self/exe", arguments, environ, {socket, -1, -1});
+}
+
 }  // namespace
 
-Result<std::unique_ptr<Link>> Link::start(int64_t timeout_ns) {
+Result<std::unique_ptr<Link>> Link::start(int64_t timeout_ns, bool may_fork) {
   int ends[2];
   if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0) {
     return fail("cannot start a worker: {}", system_error_text());
   }
   Descriptor ours(ends[0]);
   Descriptor theirs(ends[1]);
-  const pid_t pid = fork();
+  const pid_t pid = may_fork ? fork() : spawn_worker(theirs.get());
   if (pid < 0) return fail("cannot start a worker: {}", system_error_text());
   if (pid == 0) serve(theirs.get());
   theirs = Descriptor();

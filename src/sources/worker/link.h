@@ -17,9 +17,9 @@ namespace gpuwhy::worker {
 // gpuwhy's end of a worker process. Nothing here waits longer than its deadline.
 class Link {
  public:
-  // Forks the worker, and waits for the driver to start. Forking takes a fifth less CPU for a
+  // Starts the worker, and waits for the driver to start. Forking takes a fifth less CPU for a
   // verdict than spawning, but the caller must have no other threads and no CUDA context.
-  static Result<std::unique_ptr<Link>> start(int64_t timeout_ns);
+  static Result<std::unique_ptr<Link>> start(int64_t timeout_ns, bool may_fork = true);
 
   Link(pid_t pid, Descriptor socket, int64_t timeout_ns)
       : pid_(pid), socket_(std::move(socket)), timeout_ns_(timeout_ns) {}

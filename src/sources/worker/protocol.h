@@ -12,7 +12,7 @@
 // A GPU is not asked again until it has replied. Closing the socket ends the worker.
 namespace gpuwhy::worker {
 
-// Requests. The reply to each is a snapshot of one GPU, as a recording holds it.
+// Requests. The reply to each is one GPU, as sample_wire.h has it.
 inline constexpr std::string_view kOpen = "open";
 inline constexpr std::string_view kSample = "sample";  // Then any of the following words.
 inline constexpr std::string_view kCounters = "counters";

@@ -9,12 +9,13 @@
 #include <thread>
 
 #include "base/file.h"
-#include "formats/recording/codec.h"
+
 #include "sources/isolated.h"
 #include "sources/nvml/gpu_sampler.h"
 #include "sources/smi/gpu_reader.h"
 #include "sources/smi/wire.h"
 #include "sources/worker/protocol.h"
+#include "sources/worker/sample_wire.h"
 
 namespace gpuwhy::worker {
 namespace {
@@ -29,9 +30,9 @@ void send_line(std::string_view line) {
 std::string answer(nvml::GpuSampler& gpu, smi::GpuReader& fields, std::string_view request) {
   if (request.starts_with(kFields))
     return smi::encode(fields.read(words(after(request, " ")))) + "\n";
-  if (request == kOpen) return encode_snapshot({.gpus = {gpu.open()}});
-  return encode_snapshot({.gpus = {gpu.sample({.counters = contains(request, kCounters),
-                                               .thorough = contains(request, kThorough)})}});
+  if (request == kOpen) return encode_sample(gpu.open());
+  return encode_sample(gpu.sample(
+      {.counters = contains(request, kCounters), .thorough = contains(request, kThorough)}));
 }
 
 // One thread for each GPU, so that a GPU which hangs holds up no other.

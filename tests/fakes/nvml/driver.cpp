@@ -154,3 +154,34 @@ nvmlReturn_t nvmlDeviceGetHandleByIndex_v2(unsigned index, nvmlDevice_t* device)
   *device = status == NVML_SUCCESS ? &gpus[index] : reinterpret_cast<nvmlDevice_t>(&started);
   return status;
 }
+
+// What other monitors call, and gpuwhy does not.
+
+nvmlReturn_t nvmlInitWithFlags(unsigned /*flags*/) { return nvmlInit_v2(); }
+
+const char* nvmlErrorString(nvmlReturn_t /*result*/) { return "an error of the fake driver"; }
+
+nvmlReturn_t nvmlDeviceGetIndex(nvmlDevice_t device, unsigned* index) {
+  const nvmlReturn_t status = fake::enter(__func__, device).status;
+  *index = device->place;
+  return status;
+}
+
+nvmlReturn_t nvmlDeviceGetHandleByUUID(const char* uuid, nvmlDevice_t* device) {
+  const auto found =
+      std::ranges::find_if(gpus, [&](auto& gpu) { return gpu.now()["uuid"] == uuid; });
+  return found == gpus.end() ? NVML_ERROR_NOT_FOUND
+                             : nvmlDeviceGetHandleByIndex_v2(found->place, device);
+}
+
+nvmlReturn_t nvmlDeviceIsMigDeviceHandle(nvmlDevice_t device, unsigned* is_instance) {
+  const nvmlReturn_t status = fake::enter(__func__, device).status;
+  *is_instance = device->parent != nullptr ? 1 : 0;
+  return status;
+}
+
+extern "C" nvmlReturn_t nvmlDeviceGetDriverModel(nvmlDevice_t /*device*/,
+                                                 nvmlDriverModel_t* /*current*/,
+                                                 nvmlDriverModel_t* /*pending*/) {
+  return NVML_ERROR_NOT_SUPPORTED;
+}

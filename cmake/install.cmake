@@ -1,0 +1,16 @@
+# What `./dev install` copies. The result can be moved, and needs only glibc 2.28.
+include(CMakePackageConfigHelpers)
+
+install(TARGETS gpuwhy_library EXPORT gpuwhy LIBRARY DESTINATION lib)
+install(TARGETS gpuwhy_inject LIBRARY DESTINATION lib)
+install(FILES include/gpuwhy.h DESTINATION include)
+install(DIRECTORY examples DESTINATION share/gpuwhy)
+install(EXPORT gpuwhy NAMESPACE gpuwhy:: FILE gpuwhy-config.cmake DESTINATION lib/cmake/gpuwhy)
+write_basic_package_version_file(gpuwhy-config-version.cmake COMPATIBILITY AnyNewerVersion)
+install(FILES ${PROJECT_BINARY_DIR}/gpuwhy-config-version.cmake DESTINATION lib/cmake/gpuwhy)
+
+install(CODE "set(PROGRAM \"$<TARGET_FILE:gpuwhy>\")
+              set(TOOLCHAIN \"${TOOLCHAIN_DIR}\")
+              set(PATCHELF \"${PATCHELF}\")
+              set(STRIP \"${CMAKE_STRIP}\")")
+install(SCRIPT cmake/bundle.cmake)

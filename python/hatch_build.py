@@ -1,0 +1,22 @@
+"""Puts the compiled program and libraries into the wheel."""
+
+from __future__ import annotations
+
+import shutil
+import subprocess
+from pathlib import Path
+from typing import Any
+
+from hatchling.builders.hooks.plugin.interface import BuildHookInterface
+
+
+class NativeHook(BuildHookInterface):  # type: ignore[misc]
+    def initialize(self, version: str, build_data: dict[str, Any]) -> None:
+        root = Path(self.root)
+        prefix = root / "build" / "wheel-prefix"
+        shutil.rmtree(prefix, ignore_errors=True)
+        subprocess.run([root / "dev", "install", prefix], check=True)
+        (prefix / "lib" / "libgpuwhy.so").unlink()  # A wheel cannot hold a link.
+        build_data["force_include"][str(prefix)] = "gpuwhy/native"
+        build_data["pure_python"] = False
+        build_data["tag"] = "py3-none-manylinux_2_28_x86_64"

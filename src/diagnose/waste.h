@@ -1,0 +1,13 @@
+#pragma once
+
+#include "diagnose/gpu_case.h"
+#include "model/report.h"
+
+namespace gpuwhy {
+
+// The share of a phase's time that the GPU went unused, as docs/run.md defines it.
+double wasted_share(Verdict verdict, const Readings& means);
+
+std::vector<VerdictTime> times_by_verdict(const GpuCase& gpu);
+
+}  // namespace gpuwhy

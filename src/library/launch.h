@@ -1,0 +1,22 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <array>
+#include <string>
+#include <vector>
+
+// Runs the gpuwhy program that belongs to this library. Failures are thrown, and api.cpp catches
+// them.
+namespace gpuwhy::library {
+
+// `streams` are as for spawn_apart().
+pid_t launch(std::vector<std::string> arguments, const std::array<int, 3>& streams);
+
+// Works where SIGCHLD is ignored, or the program's own handler takes the child first.
+void reap(pid_t child);
+
+// What it prints. If it prints nothing, its complaint is thrown.
+std::string output_of(std::vector<std::string> arguments);
+
+}  // namespace gpuwhy::library

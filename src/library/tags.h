@@ -1,0 +1,47 @@
+#pragma once
+
+#include <list>
+#include <optional>
+#include <string>
+
+#include "library/statistics.h"
+
+namespace gpuwhy::library {
+
+struct Tag {
+  int64_t number;
+  uint64_t thread;
+  std::string name;
+  std::string path;  // With the names of those around it.
+  Statistics statistics;
+};
+
+// The active tags of one collector, nested by thread as gpuwhy.h describes. A null name is the
+// current tag, and a name that is not active is thrown.
+class Tags {
+ public:
+  Tags();
+
+  void activate(const std::string& name);
+  void deactivate(const char* name);
+  void clear(const char* name);
+  const Tag& current();
+
+  // The number by which the helper knows the tag that gpuwhy_verdict() means; 0 if there is none.
+  int64_t number_to_judge(const char* name);
+
+  // Gives the list for helper::kTags.
+  std::string add(const Reading& reading);
+
+ private:
+  using Place = std::list<Tag>::iterator;
+  Place innermost_of(uint64_t thread);
+  Place find(const char* name);
+
+  uint64_t opener_;
+  std::list<Tag> active_;  // In the order in which they started.
+  int64_t last_number_ = 0;
+  std::optional<Tag> ended_;  // The latest outermost one.
+};
+
+}  // namespace gpuwhy::library

@@ -1,0 +1,78 @@
+#include "sources/background.h"
+
+#include <sys/eventfd.h>
+
+#include <atomic>
+#include <mutex>
+
+#include "base/clock.h"
+#include "base/file.h"
+#include "base/interrupt.h"
+#include "base/quiet_thread.h"
+#include "sources/host/host_meter.h"
+#include "sources/live_source.h"
+
+namespace gpuwhy {
+
+struct BackgroundSampler::Mailbox {
+  void post(Delivery delivery) {
+    constexpr size_t kMostKept = 64;
+    const std::scoped_lock lock(mutex);
+    if (deliveries.size() == kMostKept) deliveries.erase(deliveries.begin());
+    deliveries.push_back(std::move(delivery));
+    eventfd_write(ready.get(), 1);
+  }
+
+  // Until it fails or is no longer wanted.
+  Error sample_gpus(const SamplingPlan& plan) try {
+    const auto source = open_live(plan);
+    if (!source) return source.error();
+    while (is_wanted) {
+      auto snapshot = (*source)->next();
+      if (!snapshot) return snapshot.error();
+      if (!*snapshot) break;
+      post({std::move(**snapshot)});
+    }
+    return {"sampling was interrupted"};
+  } catch (const std::exception& error) {
+    return {error.what()};
+  }
+
+  void run(const SamplingPlan& plan, std::optional<int64_t> retry_ns) try {
+    HostMeter host;
+    while (is_wanted) {
+      const Error problem = sample_gpus(plan);
+      const int64_t failed_ns = steady_now_ns();
+      do {
+        post({{.time_ns = unix_now_ns(), .host = host.read()}, problem});
+        if (!sleep_until(steady_now_ns() + plan.interval_ns)) return;
+      } while (is_wanted && (!retry_ns || steady_now_ns() - failed_ns < *retry_ns));
+    }
+  } catch (const std::bad_alloc&) {
+    return;  // Deliveries stop, which the taker sees by their age.
+  }
+
+  std::atomic<bool> is_wanted = true;
+  Descriptor ready{eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)};
+  std::mutex mutex;
+  std::vector<Delivery> deliveries;
+};
+
+BackgroundSampler::BackgroundSampler(SamplingPlan plan, std::optional<int64_t> retry_ns)
+    : mailbox_(std::make_shared<Mailbox>()) {
+  plan.may_fork = false;
+  plan.starts_early = true;
+  quiet_thread([mailbox = mailbox_, plan, retry_ns] { mailbox->run(plan, retry_ns); }).detach();
+}
+
+BackgroundSampler::~BackgroundSampler() { mailbox_->is_wanted = false; }
+
+int BackgroundSampler::descriptor() const { return mailbox_->ready.get(); }
+
+std::vector<Delivery> BackgroundSampler::take() {
+  const std::scoped_lock lock(mailbox_->mutex);
+  if (eventfd_t count = 0; !mailbox_->deliveries.empty()) eventfd_read(descriptor(), &count);
+  return std::exchange(mailbox_->deliveries, {});
+}
+
+}  // namespace gpuwhy

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "model/sample.h"
+#include "sources/sampling_plan.h"
+
+namespace gpuwhy {
+
+struct Delivery {
+  Snapshot snapshot;
+  std::optional<Error> problem;  // Why it has no GPUs. It still has the host's load.
+};
+
+// Live sampling on a thread of its own, for a command that must go on answering while the driver
+// hangs. Once one exists, the process may not fork.
+class BackgroundSampler {
+ public:
+  // With `retry_ns`, a driver that has failed is tried again that often.
+  explicit BackgroundSampler(SamplingPlan plan, std::optional<int64_t> retry_ns = std::nullopt);
+  // Does not wait for the driver.
+  ~BackgroundSampler();
+  BackgroundSampler(const BackgroundSampler&) = delete;
+  BackgroundSampler& operator=(const BackgroundSampler&) = delete;
+
+  // For poll: readable while there is something to take.
+  int descriptor() const;
+
+  // What has arrived, oldest first. It never waits. Only the latest few are kept for the taking.
+  std::vector<Delivery> take();
+
+ private:
+  struct Mailbox;
+  std::shared_ptr<Mailbox> mailbox_;
+};
+
+}  // namespace gpuwhy

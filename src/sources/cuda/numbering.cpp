@@ -1,0 +1,22 @@
+#include "sources/cuda/numbering.h"
+
+#include "base/environment.h"
+#include "model/visible.h"
+#include "sources/cuda/devices.h"
+
+namespace gpuwhy::cuda {
+
+std::vector<std::string> visible_uuids(const Snapshot& machine) {
+  std::vector<std::string> uuids;
+  if (const auto known = visible_devices(machine, environment_variable("CUDA_VISIBLE_DEVICES"),
+                                         environment_variable("CUDA_DEVICE_ORDER"))) {
+    for (const DeviceSample* device : *known) uuids.push_back(device->identity.uuid);
+  } else if (auto asked = list_devices()) {
+    match_with_nvml(*asked, machine);
+    for (const CudaDevice& device : asked->devices)
+      uuids.push_back(device.mig_uuid.empty() ? device.identity.uuid : device.mig_uuid);
+  }
+  return uuids;
+}
+
+}  // namespace gpuwhy::cuda

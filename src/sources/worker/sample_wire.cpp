@@ -1,0 +1,122 @@
+#include "sources/worker/sample_wire.h"
+
+#include <cstring>
+
+namespace gpuwhy::worker {
+namespace {
+
+// A newline, or this byte itself, is sent as this byte and its successor.
+constexpr char kEscape = '\x1b';
+
+class Encoder {
+ public:
+  void bytes(const void* data, size_t size) {
+    for (const char byte : std::string_view(static_cast<const char*>(data), size)) {
+      const bool is_special = byte == '\n' || byte == kEscape;
+      if (is_special) line += kEscape;
+      line += static_cast<char>(is_special ? byte + 1 : byte);
+    }
+  }
+  static bool can_hold(size_t /*count*/) { return true; }
+
+  std::string line;
+};
+
+class Decoder {
+ public:
+  explicit Decoder(std::string_view line) : rest_(line) {}
+
+  void bytes(void* data, size_t size) {
+    for (char& byte : std::span(static_cast<char*>(data), size)) {
+      byte = next();
+      if (byte == kEscape) byte = static_cast<char>(next() - 1);
+    }
+  }
+  bool can_hold(size_t count) { return is_whole = is_whole && count <= rest_.size(); }
+
+  bool is_whole = true;
+
+ private:
+  char next() {
+    if (!can_hold(1)) return 0;
+    const char byte = rest_.front();
+    rest_.remove_prefix(1);
+    return byte;
+  }
+
+  std::string_view rest_;
+};
+
+// One description of the fields serves both directions.
+template <typename Coder>
+class Fields {
+ public:
+  explicit Fields(Coder& coder) : coder_(coder) {}
+
+  template <typename... Values>
+  void all(Values&... values) {
+    (one(values), ...);
+  }
+
+ private:
+  template <typename Plain>
+    requires std::is_trivially_copyable_v<Plain>
+  void one(Plain& value) {
+    coder_.bytes(&value, sizeof value);
+  }
+  bool sized(auto& items) {
+    auto size = static_cast<uint32_t>(items.size());
+    one(size);
+    if (coder_.can_hold(size)) items.resize(size);
+    return !items.empty();
+  }
+  void one(std::string& text) {
+    if (sized(text)) coder_.bytes(text.data(), text.size());
+  }
+  template <typename Item>
+  void one(std::vector<Item>& items) {
+    sized(items);
+    for (Item& item : items) one(item);
+  }
+  void one(std::optional<std::vector<Process>>& processes) {
+    bool is_known = processes.has_value();
+    one(is_known);
+    if (is_known) one(processes ? *processes : processes.emplace());
+  }
+  // Each binds every member, so that a new one fails to compile here.
+  void one(Xid& xid) {
+    auto& [code, detail] = xid;
+    all(code, detail);
+  }
+  void one(Process& process) {
+    auto& [pid, kind, command, memory, util, cpu, state, job, memory_util, host_memory, started,
+           user, container, ticks] = process;
+    all(pid, kind, command, memory, util, cpu, state, job, memory_util, host_memory, started, user,
+        container, ticks);
+  }
+  void one(DeviceSample& device) {
+    auto& [index, uuid, bus_id, serial, name, host, driver, sms, slot] = device.identity;
+    all(index, uuid, bus_id, serial, name, host, driver, sms, slot);
+    auto& [time, state, readings, processes, xids, job] = device.sample;
+    all(time, state, readings, processes, xids, job, device.mig);
+  }
+
+  Coder& coder_;
+};
+
+}  // namespace
+
+std::string encode_sample(DeviceSample device) {
+  Encoder encoder;
+  Fields(encoder).all(device);
+  return std::move(encoder.line) + '\n';
+}
+
+std::optional<DeviceSample> decode_sample(std::string_view line) {
+  Decoder decoder(line);
+  DeviceSample device;
+  Fields(decoder).all(device);
+  return decoder.is_whole ? std::optional(std::move(device)) : std::nullopt;
+}
+
+}  // namespace gpuwhy::worker
