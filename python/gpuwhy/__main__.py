@@ -13,11 +13,11 @@ def main() -> NoReturn:
     for number in (signal.SIGPIPE, signal.SIGXFSZ):
         signal.signal(number, signal.SIG_DFL)
     with open("/proc/self/environ", "rb") as file:
-        if b"\0LC_CTYPE=" not in b"\0" + file.read():
-            os.environ.pop("LC_CTYPE", None)
+        pairs = (entry.partition(b"=") for entry in file.read().split(b"\0"))
+    environment = {name: value for name, _, value in pairs if name}
     # Through a link named nvidia-smi, the program acts as that.
     name = "nvidia-smi" if os.path.basename(sys.argv[0]) == "nvidia-smi" else "gpuwhy"
-    os.execv(os.path.join(PREFIX, "bin", "gpuwhy"), [name, *sys.argv[1:]])
+    os.execve(os.path.join(PREFIX, "bin", "gpuwhy"), [name, *sys.argv[1:]], environment)
 
 
 if __name__ == "__main__":

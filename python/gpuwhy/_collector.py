@@ -48,6 +48,12 @@ class ResourceMetricCollector:
         if warning := _native.collector_warning(self._handle):
             _native.warn_of_no_gpu(_native.taken_text(warning), stacklevel=2)
 
+    @property
+    def devices(self) -> list[Device]:
+        return Device.all() if self._devices is None else list(self._devices)
+
+    all_devices = devices
+
     def __reduce__(self) -> tuple[Any, ...]:
         """A copy, as in a spawned data-loader worker, samples anew and has no tags."""
         return type(self), (self._devices, self.root_pids, self.interval)

@@ -30,7 +30,7 @@ bool interrupted() { return was_interrupted; }
 
 bool sleep_until(int64_t steady_ns) {
   // A signal that comes just before the sleep, or goes to another thread, does not cut it short.
-  constexpr int64_t kLongestNapNs = 500 * kMillisecondNs;
+  constexpr int64_t kLongestNapNs = kSecondNs - 1;
   while (!interrupted()) {
     const int64_t left_ns = steady_ns - steady_now_ns();
     if (left_ns <= 0) return true;

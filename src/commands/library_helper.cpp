@@ -1,5 +1,6 @@
 #include "commands/library_helper.h"
 
+#include <fmt/compile.h>
 #include <poll.h>
 
 #include <algorithm>
@@ -80,7 +81,7 @@ class Collection {
     std::string values;
     for (const auto& [key, value] : scalars_of(latest_, devices, tree_.measure_on_gpus(latest_))) {
       keys.append(key) += '\t';
-      fmt::format_to(std::back_inserter(values), "{}\t", value.value_or(NAN));
+      fmt::format_to(std::back_inserter(values), FMT_COMPILE("{}\t"), value.value_or(NAN));
     }
     if (keys != keys_) send(kKeys, keys_ = keys);
     send(kValues, values);
@@ -92,12 +93,17 @@ class Collection {
     if (line.starts_with(kJudge)) judge(parse_integer(line.substr(1)).value_or(0));
     if (!line.starts_with(kTags)) return;
     awaits_tags_ = false;
+    const bool is_first = !std::exchange(has_had_tags_, true);
     std::map<int64_t, Observation> kept;
     for (const std::string_view word : words(line.substr(1))) {
       // A minus marks a tag that has ended, but may still be asked about.
       const int64_t number = parse_integer(word).value_or(0);
       if (auto known = tags_.extract(std::abs(number))) kept.insert(std::move(known));
       if (number > 0) observe(kept[number]);
+      if (is_first && number > 0)
+        kept[number].warn(
+            "The tag is older than this process's sampling, which began after a fork or a crash. "
+            "The verdict covers only the time since.");
     }
     tags_ = std::move(kept);
   }
@@ -173,6 +179,7 @@ class Collection {
   std::map<int64_t, Observation> tags_;
   bool is_checked_ = false;
   bool awaits_tags_ = false;
+  bool has_had_tags_ = false;
 };
 
 int collect(int64_t interval_ns, std::string_view devices, std::string_view root_pids) {

@@ -20,6 +20,10 @@ Option id_option(std::vector<std::string>& ids) {
   return {"-i,--id", "GPU,...", "Only these GPUs, by index, UUID, bus id or serial number", &ids};
 }
 
+Option timeout_option(std::optional<std::string>& timeout) {
+  return {"--timeout", "TIME", "How long to wait for a GPU that hangs (3 s)", &timeout};
+}
+
 Option no_counters_option(bool& no_counters) {
   return {"--no-counters", "", "Leave the activity counters alone, and estimate", &no_counters};
 }
@@ -40,7 +44,7 @@ void LiveOptions::add_to(std::vector<Option>& options, std::string_view duration
                  {id_option(ids_),
                   {"--duration", "TIME", duration_help, &duration_},
                   no_counters_option(no_counters_),
-                  {"--timeout", "TIME", "How long to wait for a GPU that hangs (3 s)", &timeout_},
+                  timeout_option(timeout_),
                   {"--replay", "FILE", "Take the readings from a recording", &replay_},
                   {"--demo", "", "Take them from a simulated machine", &demo_}});
 }

@@ -135,7 +135,8 @@ class RunCommand final : public Command {
         {"--force", "", "Replace that file if it exists", &force_},
         {"--tensorboard", "DIR", "Also write them as TensorBoard events, as they come",
          &events_folder_},
-        no_counters_option(no_counters_)};
+        no_counters_option(no_counters_),
+        timeout_option(timeout_)};
     std::ranges::copy(files_.options(), std::back_inserter(options));
     return options;
   }
@@ -146,14 +147,20 @@ class RunCommand final : public Command {
     if (command_.empty())
       return fail_usage("name the program to run, as in: gpuwhy run -- python train.py");
     if (const int error = foreseen_exec_error(command_[0]); error != 0) return not_run(error);
+    const auto timeout_ns = duration_option("--timeout", timeout_, kShortestIntervalNs);
+    if (!timeout_ns) return fail(timeout_ns.error());
+    SamplingPlan plan{.use_counters = !no_counters_};
+    plan.timeout_ns = timeout_ns->value_or(plan.timeout_ns);
     auto logs = files_.check(output_).and_then([&] { return open_logs(); });
     if (!logs) return fail(logs.error());
     auto program = Program::prepare(command_, {});
     if (!program) return fail(program.error());
     if (const int error = program->start(); error != 0) return not_run(error);
 
-    Watcher watcher(program->pid(), {.use_counters = !no_counters_}, std::move(*logs),
-                    bool(files_.page));
+    // Left in place, an earlier job's recording would pass for this one's.
+    std::error_code ignored;
+    if (output_ && std::filesystem::is_regular_file(*output_, ignored)) unlink(output_->c_str());
+    Watcher watcher(program->pid(), plan, std::move(*logs), bool(files_.page));
     std::optional<int> status;
     while (!(status = program->wait_for(200 * kMillisecondNs))) watcher.look();
     watcher.look();
@@ -164,6 +171,8 @@ class RunCommand final : public Command {
     } catch (const std::bad_alloc&) {
       tell("there is not enough memory for the report");
     }
+    if (output_ && access(output_->c_str(), F_OK) != 0)
+      tell(fmt::format("there was no sample of a GPU to write to {}", display_name(*output_)));
     return static_cast<ExitStatus>(end_like(*status));
   }
 
@@ -217,6 +226,7 @@ class RunCommand final : public Command {
   std::vector<std::string> command_;
   std::optional<std::string> output_;
   std::optional<std::string> events_folder_;
+  std::optional<std::string> timeout_;
   bool force_ = false;
   bool no_counters_ = false;
   AnswerFiles files_;

@@ -127,6 +127,8 @@ bool JobAccount::may_be_used(const Identity& gpu) const {
 void JobAccount::add_figures(JobReport& job, int64_t covered_ns) const {
   Device all;
   bool lacks_power = false;
+  bool lacks_counters = false;
+  bool has_holes = false;
   for (const auto& [key, device] : devices_) {
     if (!counts(device)) continue;
     all.gpu_util += device.gpu_util;
@@ -136,11 +138,18 @@ void JobAccount::add_figures(JobReport& job, int64_t covered_ns) const {
     all.neighbours.insert(device.neighbours.begin(), device.neighbours.end());
     const auto watts = device.power.value();
     lacks_power = lacks_power || !watts;
-    job.energy_j = job.energy_j.value_or(0) + watts.value_or(0) * to_seconds(covered_ns);
+    job.energy_j =
+        job.energy_j.value_or(0) + device.power.sum * ratio_of(covered_ns, sampled_until_ns_);
+    lacks_counters = lacks_counters || !device.sm_active.value();
+    has_holes = has_holes || (watts && device.power.seconds < 0.99 * to_seconds(sampled_until_ns_));
   }
   if (lacks_power) job.energy_j.reset();
   job.gpu_util_percent = all.gpu_util.value();
-  job.sm_active_percent = all.sm_active.value();
+  // Beside GPU-Util, the mean of only some of the GPUs would mislead.
+  if (!lacks_counters) job.sm_active_percent = all.sm_active.value();
+  if (has_holes)
+    job.notes.emplace_back(
+        "A GPU gave no readings for part of the run, which activity and energy leave out.");
   job.peak_memory_is_its_own = all.peak_own_mib.has_value();
   job.peak_memory_mib = all.peak_own_mib ? all.peak_own_mib : all.peak_used_mib;
   for (const auto& [pid, process] : all.neighbours) {

@@ -93,11 +93,9 @@ void Collector::connect() {
   Descriptor ours(ends[0]);
   const Descriptor theirs(ends[1]);
   auto fresh = std::make_shared<Connection>(std::move(ours));
-  const pid_t launcher = launch(arguments_, {theirs.get(), -1, -1});
-  fresh->reader = quiet_thread([this, launcher, &from = *fresh] {
-    reap(launcher);
-    read(from);
-  });
+  // It forks and ends at once. Reaped any later, it could go to the program's own wait().
+  reap(launch(arguments_, {theirs.get(), -1, -1}));
+  fresh->reader = quiet_thread([this, &from = *fresh] { read(from); });
   if (connection_) connection_->reader.join();
   connection_ = std::move(fresh);
 }

@@ -10,7 +10,7 @@
 namespace gpuwhy::library {
 
 // Tags, fed by a helper process. One lock guards all collectors, so that a fork finds each whole;
-// nothing that can block is done under it.
+// nothing under it waits for the driver.
 class Collector {
  public:
   // Waits for the first sample.

@@ -41,7 +41,7 @@ void Statistics::add(const Reading& reading) {
 }
 
 void Statistics::put(Metrics& metrics, const std::string& prefix, const std::string& key,
-                     const Series& series, double duration_s) {
+                     const Series& series) {
   if (key.ends_with(helper::kAgeKey)) {
     put_one(metrics, prefix, key, "", series.highest);
     put_one(metrics, prefix, key, "/last", series.last);
@@ -57,7 +57,7 @@ void Statistics::put(Metrics& metrics, const std::string& prefix, const std::str
   put_one(metrics, prefix, key, "/last", series.last);
   if (key.ends_with(helper::kPowerKey)) {
     put_one(metrics, prefix, std::string_view(key).substr(0, key.size() - helper::kPowerKey.size()),
-            "energy (J)", mean * duration_s);
+            "energy (J)", std::isnan(mean) ? NAN : series.sum);
   }
 }
 
@@ -69,13 +69,13 @@ Metrics Statistics::collect(const std::string& prefix, const Reading& latest,
   for (size_t i = 0; series_.empty() && i < latest.values.size(); ++i) {
     Series held;
     held.add(is_fresh ? latest.values[i] : NAN, duration_s);
-    put(metrics, prefix, (*latest.keys)[i], held, duration_s);
+    put(metrics, prefix, (*latest.keys)[i], held);
   }
   for (const auto& [key, kept] : series_) {
     Series series = kept;
-    if (series.seen_ns == latest.time_ns)
-      series.add(is_fresh ? series.last : NAN, to_seconds(now_ns - added_ns_));
-    put(metrics, prefix, key, series, duration_s);
+    series.add(is_fresh && series.seen_ns == latest.time_ns ? series.last : NAN,
+               to_seconds(now_ns - added_ns_));
+    put(metrics, prefix, key, series);
   }
   put_one(metrics, prefix, "duration (s)", "", duration_s);
   put_one(metrics, prefix, "timestamp", "", to_seconds(unix_now_ns()));

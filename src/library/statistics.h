@@ -48,7 +48,7 @@ class Statistics {
   };
 
   static void put(Metrics& metrics, const std::string& prefix, const std::string& key,
-                  const Series& series, double duration_s);
+                  const Series& series);
 
   int64_t started_ns_;
   int64_t added_ns_;

@@ -20,7 +20,7 @@ std::string gpu_hours_text(int64_t ns) {
 }
 
 std::string energy_text(double joules) {
-  return joules < 3600 ? scaled_text(joules, "J") : scaled_text(joules / 3600, "Wh");
+  return joules < 3600 ? fmt::format("{:.2f} Wh", joules / 3600) : scaled_text(joules / 3600, "Wh");
 }
 
 std::string heading(const Report& report) {

@@ -22,6 +22,15 @@ std::string_view unit_text(Unit unit) {
   }
 }
 
+std::vector<std::pair<Metric, std::string>> device_names() {
+  std::vector<std::pair<Metric, std::string>> names;
+  for (const MetricInfo& row : metric_catalogue()) {
+    if (!row.names.nvitop.empty())
+      names.emplace_back(row.id, fmt::format("{} ({})", row.names.nvitop, unit_text(row.unit)));
+  }
+  return names;
+}
+
 // To the one decimal that nvitop gives.
 Value percent_of(Value part, Value whole) {
   if (!part || !(whole > 0.0)) return std::nullopt;
@@ -42,10 +51,8 @@ class Series {
   }
 
   void add_device(std::string_view scope, const Readings& readings) {
-    for (const MetricInfo& row : metric_catalogue()) {
-      if (row.names.nvitop.empty()) continue;
-      add(scope, fmt::format("{} ({})", row.names.nvitop, unit_text(row.unit)), readings[row.id]);
-    }
+    static const auto names = device_names();
+    for (const auto& [metric, name] : names) add(scope, name, readings[metric]);
     add(scope, "memory_percent (%)",
         percent_of(readings[Metric::memory_used], readings[Metric::memory_total]));
   }
@@ -72,7 +79,9 @@ class Series {
 
  private:
   void add(std::string_view scope, std::string_view name, Value value) {
-    scalars.push_back({fmt::format("{}/{}", scope, name), value});
+    std::string key;
+    key.reserve(scope.size() + 1 + name.size());
+    scalars.push_back({std::move(key.append(scope).append("/").append(name)), value});
   }
 };
 

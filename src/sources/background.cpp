@@ -61,7 +61,7 @@ struct BackgroundSampler::Mailbox {
 BackgroundSampler::BackgroundSampler(SamplingPlan plan, std::optional<int64_t> retry_ns)
     : mailbox_(std::make_shared<Mailbox>()) {
   plan.may_fork = false;
-  plan.starts_early = true;
+  plan.is_monitor = true;
   quiet_thread([mailbox = mailbox_, plan, retry_ns] { mailbox->run(plan, retry_ns); }).detach();
 }
 

@@ -16,6 +16,7 @@ namespace gpuwhy {
 namespace {
 
 constexpr int kMostRestartsInARow = 2;
+constexpr int64_t kSlowPeriodNs = 5 * kSecondNs;
 
 class LiveSource final : public SnapshotSource {
  public:
@@ -35,8 +36,8 @@ class LiveSource final : public SnapshotSource {
     // Of a sleeping GPU only the index and the bus id are known.
     const bool stay_asleep = !gpus_.empty() && plan_.selection.check(gpus_);
     return (stay_asleep ? keep_selected() : connect()).map([&] {
-      started_ns_ = due_ns_ = thorough_ns_ = steady_now_ns();
-      if (plan_.starts_early) due_ns_ = thorough_ns_ -= plan_.interval_ns - kShortestIntervalNs;
+      started_ns_ = due_ns_ = thorough_ns_ = listed_ns_ = steady_now_ns();
+      if (plan_.is_monitor) due_ns_ -= plan_.interval_ns - kShortestIntervalNs;
     });
   }
 
@@ -48,15 +49,23 @@ class LiveSource final : public SnapshotSource {
       if (const auto connected = connect(); !connected) return fail(connected.error());
     }
     // CPU time is counted in 10 ms ticks, so it needs a longer window than the GPU's readings.
-    const bool thorough = ended_ || due_ns_ - thorough_ns_ >= kSecondNs;
+    const bool is_settled = plan_.is_monitor && due_ns_ - started_ns_ > kSlowPeriodNs;
+    const bool thorough =
+        ended_ || due_ns_ - thorough_ns_ >= (is_settled ? kSlowPeriodNs : kSecondNs);
+    const bool lists =
+        thorough ||
+        (plan_.is_monitor && (due_ns_ - listed_ns_ >= kSecondNs || listed_ns_ == started_ns_));
     if (thorough) thorough_ns_ = due_ns_;
+    if (lists) listed_ns_ = due_ns_;
 
-    auto snapshot = ask(sample_request(thorough));
+    auto snapshot = ask(sample_request(thorough ? worker::kThorough
+                                       : lists  ? worker::kProcesses
+                                                : ""));
     for (int tries = 0; !snapshot && tries < kMostRestartsInARow; ++tries) {
       ++restarts_;
       snapshot = connect().and_then([&] {
         sleep_until(steady_now_ns() + kShortestIntervalNs);
-        return ask(sample_request(true));
+        return ask(sample_request(worker::kThorough));
       });
     }
     if (snapshot) snapshot->host = host_.read();
@@ -78,9 +87,9 @@ class LiveSource final : public SnapshotSource {
     }
   }
 
-  std::string sample_request(bool thorough) const {
+  std::string sample_request(std::string_view depth) const {
     return fmt::format("{} {} {}", worker::kSample, plan_.use_counters ? worker::kCounters : "",
-                       thorough ? worker::kThorough : "");
+                       depth);
   }
 
   // Starts a worker, finds the selected GPUs and takes the sample that later ones are counted from.
@@ -99,7 +108,8 @@ class LiveSource final : public SnapshotSource {
     if (const auto opened = ask(worker::kOpen); !opened) return fail(opened.error());
     for (const Identity& gpu : gpus_) all[*gpu.index] = gpu;
     gpus_ = std::move(all);
-    return keep_selected().and_then([&] { return ask(sample_request(true)).map([](auto&&) {}); });
+    return keep_selected().and_then(
+        [&] { return ask(sample_request(worker::kThorough)).map([](auto&&) {}); });
   }
 
   Result<> keep_selected() {
@@ -113,7 +123,9 @@ class LiveSource final : public SnapshotSource {
     std::vector<int> indexes;
     indexes.reserve(gpus_.size());
     for (const Identity& gpu : gpus_) indexes.push_back(*gpu.index);
-    auto replies = link_ ? link_->ask(indexes, request) : std::map<int, std::string>();
+    const int64_t gathering_ns = plan_.is_monitor && started_ns_ != 0 ? 3 * kMillisecondNs : 0;
+    auto replies =
+        link_ ? link_->ask(indexes, request, gathering_ns) : std::map<int, std::string>();
     if (!replies) return fail(replies.error());
 
     for (Identity& gpu : gpus_) {
@@ -137,6 +149,7 @@ class LiveSource final : public SnapshotSource {
   int64_t started_ns_ = 0;
   int64_t due_ns_ = 0;
   int64_t thorough_ns_ = 0;
+  int64_t listed_ns_ = 0;
   uint64_t restarts_ = 0;
   bool ended_ = false;
 };

@@ -18,8 +18,10 @@ struct SamplingPlan {
   // How long the driver may take over one GPU. A failing one has been seen to take six seconds.
   int64_t timeout_ns = 3 * kSecondNs;
   bool use_counters = true;
-  bool starts_early = false;  // The first snapshot comes after the shortest interval.
-  bool may_fork = true;       // False in a process that has other threads.
+  // For a monitor that stays on: its first snapshot comes after the shortest interval, and limits,
+  // error counts and the host metrics are soon read only every few seconds.
+  bool is_monitor = false;
+  bool may_fork = true;  // False in a process that has other threads.
 };
 
 }  // namespace gpuwhy

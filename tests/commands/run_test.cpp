@@ -117,6 +117,20 @@ TEST(JobAccount, ClaimsNothingForTimeThatItDidNotSee) {
   EXPECT_EQ(blind.sm_active_percent, std::nullopt);
 }
 
+TEST(JobAccount, InventsNoFiguresForALostGpuOrOneWithoutCounters) {
+  DeviceSample lost = device(0, {});
+  lost.sample.state = DeviceState::lost;
+  const JobReport job =
+      *Job().add(10, {device(0, working(100, 90), one_job())}).add(20, {lost}).finish().job;
+  EXPECT_EQ(job.energy_j, 4000);
+  EXPECT_THAT(job.notes, ElementsAre(HasSubstr("no readings for part of the run")));
+  const Report mixed = Job()
+                           .add(10, {device(0, working(100, 90), one_job()),
+                                     device(1, {{gpu_util, 100}}, one_job())})
+                           .finish();
+  EXPECT_EQ(mixed.job->sm_active_percent, std::nullopt);
+}
+
 TEST(VisibleDevices, FollowCudasRules) {
   Snapshot machine{.gpus = {device(0, {}), device(1, {}), device(2, {})}};
   const auto shown = [&](const std::optional<std::string>& visible, const char* order = "") {

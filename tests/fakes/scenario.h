@@ -23,9 +23,21 @@ inline const Json& scenario() {
   return settings;
 }
 
+// An array of the object, or an empty one, without the copy that Json::value makes.
+inline const Json& list_in(const Json& object, const char* key) {
+  static const Json none = Json::array();
+  const auto found = object.find(key);
+  return found == object.end() ? none : *found;
+}
+
+inline bool is_logged() {
+  static const bool has_path = !scenario().value("log", "").empty();
+  return has_path;
+}
+
 inline void log_line(const std::string& line) {
-  static const std::string path = scenario().value("log", "");
-  if (path.empty()) return;
+  if (!is_logged()) return;
+  static const std::string path = scenario()["log"];
   const int file = open(path.c_str(), O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC, 0666);
   std::ignore = write(file, (line + "\n").data(), line.size() + 1);
   close(file);

@@ -51,8 +51,8 @@ TEST_F(CApi, KeepsStatisticsAndAVerdictForEachTag) {
   std::this_thread::sleep_for(std::chrono::milliseconds(600));
   auto metrics = collect();
   EXPECT_EQ(metrics.at("outer/inner/gpu:0/power_usage (W)/max"), 100);
-  EXPECT_DOUBLE_EQ(metrics.at("outer/inner/gpu:0/energy (J)"),
-                   100 * metrics.at("outer/inner/duration (s)"));
+  EXPECT_NEAR(metrics.at("outer/inner/gpu:0/energy (J)"),
+              100 * metrics.at("outer/inner/duration (s)"), 1e-6);
   EXPECT_TRUE(std::isnan(metrics.at("outer/inner/gpu:0/fan_speed (%)/mean")));
   EXPECT_THAT(verdicts_on("inner"), ElementsAre("underfilled"));
 
@@ -63,6 +63,18 @@ TEST_F(CApi, KeepsStatisticsAndAVerdictForEachTag) {
               AllOf(testing::Gt(150), testing::Lt(590)));
   gpuwhy_clear(collector, "outer");
   EXPECT_EQ(collect().at("outer/gpu:0/power_usage (W)/max"), 100);
+}
+
+TEST_F(CApi, CountsNothingForAGpuOnceItIsLost) {
+  Json gpu = working_h100(R"({"later": [{"at_ms": 3000, "errors": {"*": 15}}]})");
+  gpu["processes"][0]["pid"] = getpid();
+  open({gpu});
+  gpuwhy_activate(collector, "a");
+  ASSERT_TRUE(eventually([&] { return std::isnan(collect().at("a/gpu:0/power_usage (W)/last")); }));
+  EXPECT_EQ(collect().at("a/gpu:0/energy (J)"), collect().at("a/gpu:0/energy (J)"));
+  const std::string memory = fmt::format("a/pid:{}/gpu:0/gpu_memory (MiB)/", getpid());
+  EXPECT_TRUE(std::isnan(collect().at(memory + "last")));
+  EXPECT_EQ(collect().at(memory + "mean"), 520);
 }
 
 TEST_F(CApi, NeverLoadsTheDriverAndLeavesNoChild) {

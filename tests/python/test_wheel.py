@@ -24,7 +24,7 @@ def test_it_is_typed_manylinux_and_without_dependencies(machine):
 
 
 def test_its_command_leaves_a_program_its_signals_and_environment(machine):
-    bare = ["env", "-i", "A=1"]
+    bare = ["env", "-i", "A=1", "LC_CTYPE=C"]
     for probe in (["/usr/bin/env"], ["/bin/grep", "^Sig[IB]", "/proc/self/status"]):
         assert machine.run(*bare, machine.program, "run", *probe) == machine.run(*bare, *probe)
 

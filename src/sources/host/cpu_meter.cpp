@@ -49,10 +49,17 @@ CpuMeter::Counts CpuMeter::count(int64_t process_ticks) const {
   return counts;
 }
 
-std::optional<double> CpuMeter::measure(int64_t process_ticks, Readings& readings) {
+std::optional<double> CpuMeter::own_percent(int64_t process_ticks) {
+  const int64_t ticks = process_ticks - std::exchange(own_ticks_, process_ticks);
+  const auto before_ns = std::exchange(own_ns_, steady_now_ns());
+  if (!before_ns) return std::nullopt;
+  return 100 * ratio_of(ticks * (kSecondNs / sysconf(_SC_CLK_TCK)), *own_ns_ - *before_ns);
+}
+
+void CpuMeter::measure(int64_t process_ticks, Readings& readings) {
   using enum Metric;
   const std::optional<Counts> before = std::exchange(previous_, count(process_ticks));
-  if (!before) return std::nullopt;
+  if (!before) return;
   const Counts& now = *previous_;
   const double ticks_per_core =
       to_seconds(now.time_ns - before->time_ns) * static_cast<double>(sysconf(_SC_CLK_TCK));
@@ -80,9 +87,9 @@ std::optional<double> CpuMeter::measure(int64_t process_ticks, Readings& reading
     readings.set(host_workers, workers);
   }
 
-  const double own_percent = percent(now.process_ticks - before->process_ticks);
+  const double process_percent = percent(now.process_ticks - before->process_ticks);
   if (const int cores = allowed_cores(working); cores > 0) {
-    raise_share(readings, host_allowed_cpu, (own_percent + children_percent) / cores);
+    raise_share(readings, host_allowed_cpu, (process_percent + children_percent) / cores);
   }
 
   for (size_t i = 0; i < std::min(now.quotas.size(), before->quotas.size()); ++i) {
@@ -92,7 +99,6 @@ std::optional<double> CpuMeter::measure(int64_t process_ticks, Readings& reading
       raise_share(readings, host_throttled, throttled / static_cast<double>(periods) * 100);
     }
   }
-  return own_percent;
 }
 
 }  // namespace gpuwhy

@@ -16,9 +16,11 @@ class CpuMeter {
  public:
   CpuMeter(int64_t pid, std::string cgroups) : pid_(pid), cgroups_(std::move(cgroups)) {}
 
-  // Gives the process's use of one core, and raises each host metric in `readings` to this
-  // process's figure. The first call has nothing to compare with, and gives nothing.
-  std::optional<double> measure(int64_t process_ticks, Readings& readings);
+  // The process's use of one core. The first call has nothing to compare with, and gives nothing.
+  std::optional<double> own_percent(int64_t process_ticks);
+
+  // Raises each host metric in `readings` to this process's figure, from the second call on.
+  void measure(int64_t process_ticks, Readings& readings);
 
  private:
   struct Counts {
@@ -34,6 +36,8 @@ class CpuMeter {
   int64_t pid_;
   std::string cgroups_;
   std::optional<Counts> previous_;
+  int64_t own_ticks_ = 0;
+  std::optional<int64_t> own_ns_;
 };
 
 }  // namespace gpuwhy

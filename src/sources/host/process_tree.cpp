@@ -2,7 +2,8 @@
 
 #include <unistd.h>
 
-#include <set>
+#include <algorithm>
+#include <ranges>
 #include <utility>
 
 #include "base/clock.h"
@@ -12,13 +13,13 @@
 namespace gpuwhy {
 namespace {
 
-std::set<int64_t> gpu_pids(const Snapshot& snapshot) {
-  std::set<int64_t> pids;
+std::map<int64_t, const Process*> gpu_processes(const Snapshot& snapshot) {
+  std::map<int64_t, const Process*> processes;
   for (const DeviceSample& gpu : snapshot.gpus) {
     if (!gpu.sample.processes) continue;
-    for (const Process& process : *gpu.sample.processes) pids.insert(process.pid);
+    for (const Process& process : *gpu.sample.processes) processes[process.pid] = &process;
   }
-  return pids;
+  return processes;
 }
 
 }  // namespace
@@ -74,16 +75,39 @@ std::vector<Member> ProcessTree::measure(const std::vector<int64_t>& pids) {
 }
 
 std::vector<Member> ProcessTree::measure_on_gpus(const Snapshot& snapshot) {
-  const std::set<int64_t> listed = gpu_pids(snapshot);
-  for (const int64_t pid : listed) admit_if_descendant(pid);
-  std::vector<Member> measured = measure(members());
-  std::erase_if(measured, [&](const Member& member) { return !listed.contains(member.pid); });
+  const auto listed = gpu_processes(snapshot);
+  const bool have_changed = !std::ranges::equal(std::views::keys(listed), listed_);
+  listed_.clear();
+  if (have_changed) forget_the_ended();
+  std::vector<Member> measured;
+  std::vector<int64_t> unmeasured;
+  for (const auto& [pid, process] : listed) {
+    listed_.push_back(pid);
+    if (have_changed) admit_if_descendant(pid);
+    const auto known = members_.find(pid);
+    if (known == members_.end()) continue;
+    // The worker has usually just looked at it.
+    if (process->start_ticks == known->second.start_ticks && process->cpu_percent) {
+      measured.push_back(
+          {pid, *process->cpu_percent, *process->host_memory_mib, *process->started_ns});
+    } else {
+      unmeasured.push_back(pid);
+    }
+  }
+  std::ranges::copy(measure(unmeasured), std::back_inserter(measured));
   return measured;
+}
+
+void ProcessTree::forget_the_ended() {
+  std::erase_if(members_, [](const auto& member) {
+    const auto stat = read_process_stat(member.first);
+    return !stat || stat->start_ticks != member.second.start_ticks;
+  });
 }
 
 std::vector<Member> ProcessTree::measure_all(const Snapshot& snapshot) {
   for (const int64_t pid : descendants_of(members())) admit_if_descendant(pid);
-  for (const int64_t pid : gpu_pids(snapshot)) admit_if_descendant(pid);
+  for (const auto& [pid, process] : gpu_processes(snapshot)) admit_if_descendant(pid);
   return measure(members());
 }
 

@@ -28,11 +28,13 @@ class ProcessTree {
   };
 
   void admit_if_descendant(int64_t pid);
+  void forget_the_ended();
   // Forgets those that have ended.
   std::vector<Member> measure(const std::vector<int64_t>& pids);
   std::vector<int64_t> members() const;
 
   std::map<int64_t, Known> members_;
+  std::vector<int64_t> listed_;  // On the GPUs, at the last look.
 };
 
 }  // namespace gpuwhy

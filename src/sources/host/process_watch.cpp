@@ -36,7 +36,7 @@ ProcessState state_of(int64_t pid, const TaskStat& stat) {
 
 }  // namespace
 
-void ProcessWatch::describe(std::vector<Process>& processes, Readings& readings) {
+void ProcessWatch::describe(std::vector<Process>& processes, Readings* readings) {
   std::erase_if(watched_, [&](const auto& entry) {
     return std::ranges::count(processes, entry.first, &Process::pid) == 0;
   });
@@ -65,9 +65,9 @@ void ProcessWatch::describe(std::vector<Process>& processes, Readings& readings)
     process.started_ns = start_time_ns(*stat);
     process.host_memory_mib = stat->resident_mib;
     process.state = state_of(process.pid, *stat);
-    if (process.kind == ProcessKind::compute) {
-      process.cpu_percent = watched.meter.measure(stat->cpu_ticks, readings);
-    }
+    process.cpu_percent = watched.meter.own_percent(stat->cpu_ticks);
+    if (readings != nullptr && process.kind == ProcessKind::compute)
+      watched.meter.measure(stat->cpu_ticks, *readings);
   }
 }
 

@@ -15,9 +15,10 @@ namespace gpuwhy {
 // Adds what the host knows to the processes that the driver lists for one GPU.
 class ProcessWatch {
  public:
-  // Fills in each one's command, state, job and CPU use, and sets the host metrics of `readings`.
-  // A pid that cannot be shown to be the driver's process is left as it is.
-  void describe(std::vector<Process>& processes, Readings& readings);
+  // Fills in each one's command, state, job and CPU use, and sets the host metrics of any
+  // `readings`, which takes a look at every thread. A pid that cannot be shown to be the driver's
+  // process is left as it is.
+  void describe(std::vector<Process>& processes, Readings* readings);
 
  private:
   struct Watched {

@@ -30,10 +30,11 @@ void forget_host_readings(Readings& readings) {
   }
 }
 
-void describe_processes(Sample& sample, ProcessWatch& watch) {
-  forget_host_readings(sample.readings);
+void describe_processes(Sample& sample, ProcessWatch& watch, bool thorough) {
+  if (thorough || !sample.processes || sample.processes->empty())
+    forget_host_readings(sample.readings);
   if (!sample.processes) return;
-  watch.describe(*sample.processes, sample.readings);
+  watch.describe(*sample.processes, thorough ? &sample.readings : nullptr);
   // The driver can name some that /proc cannot show, as under WSL. It looks in /proc itself, so it
   // is not asked about a pid that belongs to another process here.
   for (Process& process : *sample.processes) {
@@ -75,7 +76,9 @@ DeviceSample GpuSampler::sample(const SampleRequest& request) {
     read_memory(handle_, slow_.readings);
     // Instances can be replaced at any time, and counters must not span two of them.
     if (request.thorough || mig_enabled_) find_instances();
-    if (request.thorough) refresh_slow_readings(slow_.readings[gpu_util] > 0.0);
+    if (request.thorough) read_limits_and_health(handle_, slow_.readings);
+    if (request.thorough || request.processes)
+      refresh_processes(slow_.readings[gpu_util] > 0.0, request.thorough);
     gpu.sample = slow_;
     add_traffic(gpu.sample.readings, request);
     add_instances(gpu, request);
@@ -84,14 +87,13 @@ DeviceSample GpuSampler::sample(const SampleRequest& request) {
   return gpu;
 }
 
-void GpuSampler::refresh_slow_readings(bool is_working) {
-  read_limits_and_health(handle_, slow_.readings);
+void GpuSampler::refresh_processes(bool is_working, bool thorough) {
   if (mig_enabled_) {
     // The GPU's own list needs privileges; an instance's does not.
     slow_.processes.emplace();
     for (auto& [key, instance] : instances_) {
       instance.slow.processes = read_processes(instance.handle);
-      describe_processes(instance.slow, instance.watch);
+      describe_processes(instance.slow, instance.watch, thorough);
       if (!instance.slow.processes) slow_.processes.reset();
       if (!slow_.processes) continue;
       std::ranges::copy(*instance.slow.processes, std::back_inserter(*slow_.processes));
@@ -105,7 +107,7 @@ void GpuSampler::refresh_slow_readings(bool is_working) {
   shares_read_us_ = now_us;
   slow_.processes = read_processes(handle_);
   if (slow_.processes) read_process_shares(handle_, since_us, is_working, *slow_.processes);
-  describe_processes(slow_, watch_);
+  describe_processes(slow_, watch_, thorough);
 }
 
 void GpuSampler::find_instances() {

@@ -15,6 +15,7 @@ struct SampleRequest {
   bool counters = true;
   // Processes, limits and error counts cost more, and are otherwise repeated from before.
   bool thorough = true;
+  bool processes = false;  // Their list and own use, even if it is not thorough.
 };
 
 // Samples one GPU and its MIG instances, again and again, from one thread.
@@ -37,7 +38,7 @@ class GpuSampler {
     std::optional<Counters> counters;
   };
 
-  void refresh_slow_readings(bool is_working);
+  void refresh_processes(bool is_working, bool thorough);
   void find_instances();
   void add_instances(DeviceSample& gpu, const SampleRequest& request);
   void add_traffic(Readings& readings, const SampleRequest& request);

@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <csignal>
+#include <thread>
 
 #include "base/clock.h"
 #include "base/spawn.h"
@@ -92,7 +93,8 @@ Result<std::optional<std::string>> Link::receive(int64_t patience_ns) {
   }
 }
 
-Result<std::map<int, std::string>> Link::ask(std::span<const int> gpus, std::string_view request) {
+Result<std::map<int, std::string>> Link::ask(std::span<const int> gpus, std::string_view request,
+                                             int64_t gathering_ns) {
   std::set<int> awaited;
   std::map<int, std::string> replies;
   const auto collect = [&](int64_t patience_ns) -> Result<bool> {
@@ -114,6 +116,7 @@ Result<std::map<int, std::string>> Link::ask(std::span<const int> gpus, std::str
     // If this fails the worker is gone, which the wait for its replies then reports.
     const std::string line = fmt::format("{} {}\n", fmt::join(awaited, ","), request);
     send(socket_.get(), line.data(), line.size(), MSG_NOSIGNAL);
+    std::this_thread::sleep_for(std::chrono::nanoseconds(gathering_ns));
   }
   if (received) received = true;
   while (!awaited.empty() && received == true) received = collect(timeout_ns_);

@@ -33,8 +33,10 @@ class Link {
   const std::string& system() const { return system_; }
 
   // The replies by GPU index. A GPU is missing if it did not answer in time, or is still stuck on
-  // an earlier request, and then is not waited for. Fails if the worker has died.
-  Result<std::map<int, std::string>> ask(std::span<const int> gpus, std::string_view request);
+  // an earlier request, and then is not waited for. Fails if the worker has died. Letting the
+  // replies gather for a moment saves waking for each.
+  Result<std::map<int, std::string>> ask(std::span<const int> gpus, std::string_view request,
+                                         int64_t gathering_ns = 0);
 
  private:
   // The next line; nothing if the worker made no progress for `patience_ns`.

@@ -8,15 +8,28 @@ namespace {
 // A newline, or this byte itself, is sent as this byte and its successor.
 constexpr char kEscape = '\x1b';
 
+std::string escaped(std::string_view bytes) {
+  std::string line;
+  line.reserve(2 * bytes.size());
+  for (const char byte : bytes) {
+    const bool is_special = byte == '\n' || byte == kEscape;
+    if (is_special) line += kEscape;
+    line += static_cast<char>(is_special ? byte + 1 : byte);
+  }
+  return line;
+}
+
+std::string unescaped(std::string_view line) {
+  std::string bytes;
+  for (size_t at = 0; (at = line.find(kEscape)) != std::string_view::npos && at + 1 < line.size();
+       line.remove_prefix(at + 2))
+    bytes.append(line, 0, at) += static_cast<char>(line[at + 1] - 1);
+  return bytes.append(line);
+}
+
 class Encoder {
  public:
-  void bytes(const void* data, size_t size) {
-    for (const char byte : std::string_view(static_cast<const char*>(data), size)) {
-      const bool is_special = byte == '\n' || byte == kEscape;
-      if (is_special) line += kEscape;
-      line += static_cast<char>(is_special ? byte + 1 : byte);
-    }
-  }
+  void bytes(const void* data, size_t size) { line.append(static_cast<const char*>(data), size); }
   static bool can_hold(size_t /*count*/) { return true; }
 
   std::string line;
@@ -27,23 +40,15 @@ class Decoder {
   explicit Decoder(std::string_view line) : rest_(line) {}
 
   void bytes(void* data, size_t size) {
-    for (char& byte : std::span(static_cast<char*>(data), size)) {
-      byte = next();
-      if (byte == kEscape) byte = static_cast<char>(next() - 1);
-    }
+    if (!can_hold(size)) return;
+    std::memcpy(data, rest_.data(), size);
+    rest_.remove_prefix(size);
   }
   bool can_hold(size_t count) { return is_whole = is_whole && count <= rest_.size(); }
 
   bool is_whole = true;
 
  private:
-  char next() {
-    if (!can_hold(1)) return 0;
-    const char byte = rest_.front();
-    rest_.remove_prefix(1);
-    return byte;
-  }
-
   std::string_view rest_;
 };
 
@@ -109,11 +114,12 @@ class Fields {
 std::string encode_sample(DeviceSample device) {
   Encoder encoder;
   Fields(encoder).all(device);
-  return std::move(encoder.line) + '\n';
+  return escaped(encoder.line) + '\n';
 }
 
 std::optional<DeviceSample> decode_sample(std::string_view line) {
-  Decoder decoder(line);
+  const std::string bytes = unescaped(line);
+  Decoder decoder(bytes);
   DeviceSample device;
   Fields(decoder).all(device);
   return decoder.is_whole ? std::optional(std::move(device)) : std::nullopt;

@@ -2,6 +2,7 @@
 
 #include <malloc.h>
 
+#include <sys/prctl.h>
 #include <atomic>
 #include <condition_variable>
 #include <map>
@@ -31,8 +32,9 @@ std::string answer(nvml::GpuSampler& gpu, smi::GpuReader& fields, std::string_vi
   if (request.starts_with(kFields))
     return smi::encode(fields.read(words(after(request, " ")))) + "\n";
   if (request == kOpen) return encode_sample(gpu.open());
-  return encode_sample(gpu.sample(
-      {.counters = contains(request, kCounters), .thorough = contains(request, kThorough)}));
+  return encode_sample(gpu.sample({.counters = contains(request, kCounters),
+                                   .thorough = contains(request, kThorough),
+                                   .processes = contains(request, kProcesses)}));
 }
 
 // One thread for each GPU, so that a GPU which hangs holds up no other.
@@ -73,6 +75,7 @@ class GpuThread {
 
 void serve(int socket) try {
   part_from_parent(socket);
+  prctl(PR_SET_NAME, "gpuwhy");  // A spawned one is called "exe".
   mallopt(M_ARENA_MAX, 1);  // The threads seldom allocate, and a heap for each is slow to set up.
 
   // Stacks of the usual 8 MiB are too large for the C library to keep for reuse.

@@ -89,8 +89,9 @@ void enter(std::string_view function) {
 Call enter(std::string_view function, nvmlDevice_t device) {
   require(initialised > 0, "NVML must be initialised first");
   require(is_handle(device), "a handle must come from a call that succeeded");
-  log_line(std::string(function) + " " +
-           std::to_string((device->parent != nullptr ? device->parent : device)->place));
+  if (is_logged())
+    log_line(std::string(function) + " " +
+             std::to_string((device->parent != nullptr ? device->parent : device)->place));
   const Json& settings = device->now();
   if (settings.contains("hangs_in") && settings["hangs_in"] == function) hang(settings);
   if (settings.contains("crashes_in") && settings["crashes_in"] == function) _exit(139);

@@ -69,10 +69,10 @@ nvmlReturn_t list_shares(const Call& call, const char* key, unsigned long long s
     }
     ++found;
   };
-  for (const Json& process : call.device.value("processes", Json::array())) {
+  for (const Json& process : list_in(call.device, "processes")) {
     if (process.value("sm", 0) > 0) add(process);
   }
-  for (const Json& sample : call.device.value("stray_samples", Json::array())) add(sample);
+  for (const Json& sample : list_in(call.device, "stray_samples")) add(sample);
   const bool fits = entries != nullptr && found <= *count;
   *count = found;
   return found == 0 ? NVML_ERROR_NOT_FOUND : fits ? NVML_SUCCESS : NVML_ERROR_INSUFFICIENT_SIZE;

@@ -223,7 +223,8 @@ nvmlReturn_t nvmlDeviceRegisterEvents(nvmlDevice_t device, unsigned long long ty
 
 nvmlReturn_t nvmlEventSetWait_v2(nvmlEventSet_t set, nvmlEventData_t* data, unsigned timeout_ms) {
   fake::require(set->device != nullptr, "an event set needs a device before it is waited on");
-  const Json xids = enter(__func__, set->device).device.value("xids", Json::array());
+  const fake::Call call = enter(__func__, set->device);
+  const Json& xids = fake::list_in(call.device, "xids");
   if (set->delivered >= xids.size()) {
     std::this_thread::sleep_for(std::chrono::milliseconds(timeout_ms));
     return NVML_ERROR_TIMEOUT;
