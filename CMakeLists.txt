@@ -27,6 +27,7 @@ add_link_options(LINKER:--as-needed LINKER:--disable-new-dtags)
 find_package(CLI11 REQUIRED)
 find_package(FastFloat REQUIRED)
 find_package(fmt REQUIRED)
+find_package(ftxui REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_package(pugixml REQUIRED)
 find_package(simdjson REQUIRED)
@@ -61,7 +62,8 @@ add_layer(sources PUBLIC gpuwhy_model
           PRIVATE gpuwhy_formats nvidia_headers nlohmann_json::nlohmann_json ${CMAKE_DL_LIBS})
 add_layer(workloads PUBLIC gpuwhy_model PRIVATE gpuwhy_sources nvidia_headers)
 add_layer(diagnose PUBLIC gpuwhy_model PRIVATE nvidia_headers)
-add_layer(present PUBLIC gpuwhy_model PRIVATE nlohmann_json::nlohmann_json pugixml::pugixml)
+add_layer(present PUBLIC gpuwhy_model
+          PRIVATE ftxui::dom nlohmann_json::nlohmann_json pugixml::pugixml)
 add_layer(commands PUBLIC gpuwhy_formats gpuwhy_sources gpuwhy_diagnose gpuwhy_present gpuwhy_workloads
           PRIVATE CLI11::CLI11)
 set_source_files_properties(src/commands/command_line.cpp PROPERTIES

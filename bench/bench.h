@@ -46,6 +46,7 @@ struct BusyMachine {
 };
 
 void collector();
+void top();
 void verdict();
 void csv();
 void smi();

@@ -14,7 +14,8 @@ bool missed_a_target = false;
 
 constexpr std::pair<std::string_view, void (*)()> kBenchmarks[] = {
     {"verdict", verdict}, {"csv", csv},     {"smi", smi},     {"kineto", kineto},
-    {"nsys", nsys},       {"scale", scale}, {"trace", trace}, {"collector", collector}};
+    {"nsys", nsys},       {"scale", scale}, {"trace", trace}, {"collector", collector},
+    {"top", top}};
 
 }  // namespace
 

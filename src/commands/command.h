@@ -42,6 +42,7 @@ class Command {
 };
 
 std::unique_ptr<Command> make_verdict_command();
+std::unique_ptr<Command> make_top_command();
 std::unique_ptr<Command> make_explain_command();
 std::unique_ptr<Command> make_run_command();
 std::unique_ptr<Command> make_trace_command();
@@ -53,11 +54,13 @@ std::unique_ptr<Command> make_record_command();
 std::unique_ptr<Command> make_info_command();
 std::unique_ptr<Command> make_doctor_command();
 std::unique_ptr<Command> make_load_command();
+std::unique_ptr<Command> make_pick_command();
 
 // The first is what runs when no command is named.
 inline constexpr std::unique_ptr<Command> (*kCommands[])() = {
-    make_verdict_command, make_explain_command, make_run_command,    make_trace_command,
-    make_kernels_command, make_report_command,  make_diff_command,   make_export_command,
-    make_record_command,  make_info_command,    make_doctor_command, make_load_command};
+    make_verdict_command, make_top_command,     make_explain_command, make_run_command,
+    make_trace_command,   make_kernels_command, make_report_command,  make_diff_command,
+    make_export_command,  make_record_command,  make_pick_command,    make_info_command,
+    make_doctor_command,  make_load_command};
 
 }  // namespace gpuwhy

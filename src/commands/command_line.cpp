@@ -107,6 +107,7 @@ Result<ExitStatus> parse_and_run(int argc, char** argv, std::string& invoked) {
     CLI::App* app = help.name.empty() ? &root : root.add_subcommand(std::string(help.name));
     app->description(std::string(help.summary))->footer("Examples:\n" + std::string(help.examples));
     if (app != &root) app->group("COMMANDS");
+    app->allow_non_standard_option_names();  // For nvitop's -ov.
     for (const Option& option : command->options()) add_option(*app, option);
     if (command->program() != nullptr) {
       app->usage(fmt::format("gpuwhy {} [OPTIONS] -- PROGRAM [ARGUMENTS]", help.name));

@@ -7,14 +7,6 @@
 #include "sources/live_source.h"
 
 namespace gpuwhy {
-namespace {
-
-void drop_counters(DeviceSample& device) {
-  drop_counters(device.sample.readings);
-  for (DeviceSample& instance : device.mig) drop_counters(instance);
-}
-
-}  // namespace
 
 Option id_option(std::vector<std::string>& ids) {
   return {"-i,--id", "GPU,...", "Only these GPUs, by index, UUID, bus id or serial number", &ids};
@@ -81,9 +73,7 @@ Result<std::vector<std::string>> LiveOptions::watch(const SamplingPlan& plan,
     }
     if (replay_ && plan.duration_ns && snapshot.time_ns - *first_ns >= *plan.duration_ns) break;
     std::erase_if(snapshot.gpus, [&](auto& gpu) { return !plan.selection.takes(gpu.identity); });
-    if (!plan.use_counters) {
-      for (DeviceSample& gpu : snapshot.gpus) drop_counters(gpu);
-    }
+    if (!plan.use_counters) drop_counters(snapshot);
     if (const auto taken = consume((*source)->origin(), snapshot); !taken)
       return fail(taken.error());
   }

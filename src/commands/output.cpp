@@ -1,6 +1,7 @@
 #include "commands/output.h"
 
 #include "base/file.h"
+#include "sources/host/program.h"
 
 namespace gpuwhy {
 
@@ -13,6 +14,11 @@ Result<> print(std::string_view text) {
 void tell(std::string_view message) {
   // There is nowhere left to report that this failed.
   std::ignore = write_all(STDERR_FILENO, fmt::format("gpuwhy: {}\n", message));
+}
+
+ExitStatus not_run(const std::string& program, int error) {
+  tell(cannot_run_text(program, error));
+  return static_cast<ExitStatus>(status_of_exec_error(error));
 }
 
 }  // namespace gpuwhy

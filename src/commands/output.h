@@ -17,4 +17,7 @@ inline Result<ExitStatus> answer_with(std::string_view text) {
 // Progress, warnings and errors: one line, to standard error.
 void tell(std::string_view message);
 
+// Says that exec failed with that errno, and gives the status that a shell would.
+ExitStatus not_run(const std::string& program, int error);
+
 }  // namespace gpuwhy

@@ -146,7 +146,8 @@ class RunCommand final : public Command {
   Result<ExitStatus> run() override {
     if (command_.empty())
       return fail_usage("name the program to run, as in: gpuwhy run -- python train.py");
-    if (const int error = foreseen_exec_error(command_[0]); error != 0) return not_run(error);
+    if (const int error = foreseen_exec_error(command_[0]); error != 0)
+      return not_run(command_[0], error);
     const auto timeout_ns = duration_option("--timeout", timeout_, kShortestIntervalNs);
     if (!timeout_ns) return fail(timeout_ns.error());
     SamplingPlan plan{.use_counters = !no_counters_};
@@ -155,7 +156,7 @@ class RunCommand final : public Command {
     if (!logs) return fail(logs.error());
     auto program = Program::prepare(command_, {});
     if (!program) return fail(program.error());
-    if (const int error = program->start(); error != 0) return not_run(error);
+    if (const int error = program->start(); error != 0) return not_run(command_[0], error);
 
     // Left in place, an earlier job's recording would pass for this one's.
     std::error_code ignored;
@@ -177,11 +178,6 @@ class RunCommand final : public Command {
   }
 
  private:
-  ExitStatus not_run(int error) const {
-    tell(cannot_run_text(command_[0], error));
-    return static_cast<ExitStatus>(status_of_exec_error(error));
-  }
-
   // As in `gpuwhy run --force -o train.py`, which must not cost the file.
   Result<> check_output() const {
     if (*output_ == "-" || output_->empty() || *output_ == "/dev/stdout")

@@ -36,8 +36,9 @@ std::optional<std::string> why_not_free(const Sample& sample) {
   const auto user = std::ranges::max_element(*sample.processes, {}, [](const Process& process) {
     return std::pair(process.kind == ProcessKind::compute, process.memory_mib);
   });
-  return fmt::format("is in use by pid {}{}", user->pid,
-                     user->command.empty() ? "" : " (" + printable(user->command, 40) + ")");
+  return fmt::format("is in use by pid {}{}{}", user->pid,
+                     user->command.empty() ? "" : " (" + printable(user->command, 40) + ")",
+                     user->user.empty() ? "" : " of " + user->user);
 }
 
 }  // namespace gpuwhy

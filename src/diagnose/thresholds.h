@@ -151,4 +151,14 @@ inline constexpr double kMemoryFullShare = 0.95;
 // A job that wastes less than this is better served by a look at its kernels.
 inline constexpr double kNotableWastePercent = 15;
 
+// ---- Live monitors
+
+// Steady work is judged over this long: enough to smooth GPU-Util, and soon enough to follow a
+// change.
+inline constexpr int64_t kLiveVerdictNs = 5 * kSecondNs;
+// Work in bursts is judged over this long, until one burst or gap outlasts the second figure.
+inline constexpr int64_t kLiveRhythmNs = 30 * kSecondNs;
+inline constexpr int64_t kLiveLongestGapNs = 10 * kSecondNs;
+inline constexpr int64_t kLiveFindingsNs = 3 * kMinuteNs;
+
 }  // namespace gpuwhy::threshold

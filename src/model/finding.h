@@ -45,6 +45,7 @@ enum class FindingId : uint8_t {
   register_spills,
   fp64_heavy,
   stalls,
+  shared_link,
 };
 inline constexpr auto kFindingNames = enum_names<FindingId>(
     "power-capped", "thermal-throttled", "power-brake", "xid", "ecc", "link-degraded",
@@ -52,8 +53,8 @@ inline constexpr auto kFindingNames = enum_names<FindingId>(
     "memory-nearly-full", "gpu-gaps", "launch-bound", "blocking-sync", "pageable-copy",
     "small-copies", "allocation-in-loop", "managed-memory-migration", "exposed-communication",
     "small-grid", "serialized-gpus", "straggler", "tail-wave", "low-occupancy",
-    "uncoalesced-access", "bank-conflicts", "divergence", "register-spills", "fp64-heavy",
-    "stalls");
+    "uncoalesced-access", "bank-conflicts", "divergence", "register-spills", "fp64-heavy", "stalls",
+    "shared-link");
 
 enum class Severity : uint8_t { info, warning, error };
 inline constexpr auto kSeverityNames = enum_names<Severity>("info", "warning", "error");

@@ -44,6 +44,11 @@ struct Process {
   bool operator==(const Process&) const = default;
 };
 
+// Slurm's id for its job; empty outside one.
+inline std::string_view scheduler_job_of(const Process& process) {
+  return process.job.starts_with("job_") ? std::string_view(process.job).substr(4) : "";
+}
+
 // From nvidia-smi's type column, where M stands for MPS.
 inline ProcessKind process_kind_from_letters(std::string_view letters) {
   if (letters.find('G') == std::string_view::npos) return ProcessKind::compute;

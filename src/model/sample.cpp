@@ -15,4 +15,11 @@ void mark_processes_listed(DeviceSample& gpu) {
   for (DeviceSample& instance : gpu.mig) mark_processes_listed(instance);
 }
 
+void drop_counters(Snapshot& snapshot) {
+  for (DeviceSample& gpu : snapshot.gpus) {
+    drop_counters(gpu.sample.readings);
+    for (DeviceSample& instance : gpu.mig) drop_counters(instance.sample.readings);
+  }
+}
+
 }  // namespace gpuwhy

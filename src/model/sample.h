@@ -80,4 +80,6 @@ struct Snapshot {
   bool operator==(const Snapshot&) const = default;
 };
 
+void drop_counters(Snapshot& snapshot);
+
 }  // namespace gpuwhy

@@ -18,28 +18,11 @@
 namespace gpuwhy {
 namespace {
 
-Tone tone_of(Verdict verdict) {
-  using enum Verdict;
-  switch (verdict) {
-    case held:
-    case starved:
-    case underfilled:
-    case transfer_bound: return Tone::poor;
-    case lost:
-    case unresponsive: return Tone::bad;
-    case idle:
-    case active:
-    case unknown: return Tone::strong;
-    default: return Tone::good;
-  }
-}
-
 std::string verdict_text(const GpuReport& gpu, const Style& style) {
-  constexpr std::string_view kBases[] = {"hardware counters", "estimate", "utilization only"};
   std::string name(kVerdictNames[gpu.verdict]);
   std::ranges::transform(name, name.begin(), [](char c) { return std::toupper(c); });
   name = style.paint(tone_of(gpu.verdict), name);
-  return gpu.basis ? fmt::format("{} ({})", name, kBases[static_cast<size_t>(*gpu.basis)]) : name;
+  return gpu.basis ? fmt::format("{} ({})", name, basis_text(*gpu.basis)) : name;
 }
 
 class ReportWriter {

@@ -18,7 +18,7 @@ Style Style::of_stream(int fd) {
 }
 
 std::string Style::paint(Tone tone, std::string_view text) const {
-  constexpr std::string_view kCodes[] = {"", "1", "2", "1;32", "1;33", "1;31"};
+  constexpr std::string_view kCodes[] = {"", "1", "2", "1;32", "1;33", "1;31", "36"};
   if (!colour || tone == Tone::plain) return std::string(text);
   return fmt::format("\x1b[{}m{}\x1b[0m", kCodes[static_cast<size_t>(tone)], text);
 }
@@ -56,6 +56,27 @@ std::string wrapped(std::string_view lead, std::string_view text, size_t indent)
     line_is_new = false;
   }
   return lines + "\n";
+}
+
+Tone tone_of(Verdict verdict) {
+  using enum Verdict;
+  switch (verdict) {
+    case held:
+    case starved:
+    case underfilled:
+    case transfer_bound: return Tone::poor;
+    case lost:
+    case unresponsive: return Tone::bad;
+    case idle:
+    case active:
+    case unknown: return Tone::strong;
+    default: return Tone::good;
+  }
+}
+
+std::string_view basis_text(Basis basis) {
+  constexpr std::string_view kBases[] = {"hardware counters", "estimate", "utilization only"};
+  return kBases[static_cast<size_t>(basis)];
 }
 
 }  // namespace gpuwhy

@@ -3,11 +3,18 @@
 #include <string>
 #include <string_view>
 
+#include "model/verdict.h"
+
 namespace gpuwhy {
 
 inline constexpr size_t kTextWidth = 80;
 
-enum class Tone { plain, strong, faint, good, poor, bad };
+enum class Tone { plain, strong, faint, good, poor, bad, accent };
+
+Tone tone_of(Verdict verdict);
+
+// "hardware counters".
+std::string_view basis_text(Basis basis);
 
 // What a stream can show.
 struct Style {

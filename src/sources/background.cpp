@@ -27,11 +27,11 @@ struct BackgroundSampler::Mailbox {
   Error sample_gpus(const SamplingPlan& plan) try {
     const auto source = open_live(plan);
     if (!source) return source.error();
-    while (is_wanted) {
+    for (bool is_baseline = plan.gives_baseline; is_wanted; is_baseline = false) {
       auto snapshot = (*source)->next();
       if (!snapshot) return snapshot.error();
       if (!*snapshot) break;
-      post({std::move(**snapshot)});
+      post({std::move(**snapshot), std::nullopt, is_baseline});
     }
     return {"sampling was interrupted"};
   } catch (const std::exception& error) {

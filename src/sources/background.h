@@ -13,6 +13,7 @@ namespace gpuwhy {
 struct Delivery {
   Snapshot snapshot;
   std::optional<Error> problem;  // Why it has no GPUs. It still has the host's load.
+  bool is_baseline = false;
 };
 
 // Live sampling on a thread of its own, for a command that must go on answering while the driver

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <cmath>
+
 #include "base/clock.h"
 #include "base/interrupt.h"
 
@@ -36,7 +38,21 @@ constexpr Load kLoads[] = {
     {"",                         0,     0,    0,    0,     0,   0,   70,  30, 0}};
 // clang-format on
 
-DeviceSample simulate(int index, const Load& load) {
+// Activity wavers, and the first training job stops for a checkpoint now and then.
+Load varied(Load load, int index, int64_t step) {
+  if (load.util == 0 || load.sm < 1) return load;
+  const auto time = static_cast<double>(step + 17L * index);
+  const bool checkpoints = index == 1 && (step % 120 + 120) % 120 / 15 == 5;
+  const double wave =
+      (std::sin(time * 1.7) + std::sin(time * 0.37) - 2) / (load.util < 90 ? 8 : 50);
+  const double factor = checkpoints ? 0 : 1 + wave;
+  for (double* share : {&load.sm, &load.tensor, &load.dram}) *share *= factor;
+  if (load.util < 90 || checkpoints) load.util = std::round(load.util * factor);
+  if (load.watts < 690) load.watts = 116 + (load.watts - 116) * factor;
+  return load;
+}
+
+DeviceSample simulate(int index, const Load& load, int64_t time_ns) {
   constexpr double kTotalMib = 81559;
   DeviceSample gpu{{.index = index,
                     .uuid = fmt::format("GPU-de300000-0000-0000-0000-{:012}", index),
@@ -44,7 +60,7 @@ DeviceSample simulate(int index, const Load& load) {
                     .name = "Simulated H100",
                     .host = "simulated",
                     .sm_count = 132},
-                   {.processes = std::vector<Process>()}};
+                   {.time_ns = time_ns, .processes = std::vector<Process>()}};
   const std::pair<Metric, double> values[] = {{gpu_util, load.util},
                                               {memory_util, load.dram},
                                               {encoder_util, 0},
@@ -53,6 +69,8 @@ DeviceSample simulate(int index, const Load& load) {
                                               {tensor_active, load.tensor},
                                               {dram_active, load.dram},
                                               {pcie_rx, load.pcie_gb_per_s * 1e9},
+                                              {pcie_tx, load.pcie_gb_per_s * 1e8},
+                                              {sm_clock, 1980},
                                               {memory_used, load.memory_mib},
                                               {memory_total, kTotalMib},
                                               {power, load.watts},
@@ -62,11 +80,17 @@ DeviceSample simulate(int index, const Load& load) {
                                               {host_thread, load.host_thread_percent}};
   for (const auto& [metric, value] : values) gpu.sample.readings.set(metric, value);
   if (!load.command.empty()) {
-    gpu.sample.processes->push_back({.pid = 4242 + 100 * index,
-                                     .command = std::string(load.command),
-                                     .memory_mib = load.memory_mib,
-                                     .gpu_util_percent = load.util,
-                                     .state = ProcessState::normal});
+    gpu.sample.processes->push_back(
+        {.pid = 4242 + 100 * index,
+         .command = std::string(load.command),
+         .memory_mib = load.memory_mib,
+         .gpu_util_percent = load.util,
+         .cpu_percent = load.host_thread_percent,
+         .state = ProcessState::normal,
+         .job = load.util > 0 ? fmt::format("job_{}", 8120 + index) : "",
+         .host_memory_mib = 900 + load.memory_mib / 4,
+         .started_ns = time_ns - (7 + 190L * index) * kMinuteNs,
+         .user = fmt::format("user{}", 1 + index % 3)});
   }
   return gpu;
 }
@@ -82,12 +106,7 @@ class DemoSource final : public SnapshotSource {
                                          : !sleep_until(steady_now_ns() + plan_.interval_ns);
     if (ended) return std::nullopt;
     elapsed_ns_ += plan_.interval_ns;
-    Snapshot snapshot{.time_ns = started_ns_ + elapsed_ns_};
-    for (const Load& load : kLoads) {
-      snapshot.gpus.push_back(simulate(static_cast<int>(snapshot.gpus.size()), load));
-      snapshot.gpus.back().sample.time_ns = snapshot.time_ns;
-    }
-    return snapshot;
+    return demo_snapshot(started_ns_ + elapsed_ns_);
   }
 
  private:
@@ -100,6 +119,17 @@ class DemoSource final : public SnapshotSource {
 
 std::unique_ptr<SnapshotSource> open_demo(const SamplingPlan& plan) {
   return std::make_unique<DemoSource>(plan);
+}
+
+Snapshot demo_snapshot(int64_t time_ns, std::optional<int64_t> step) {
+  Snapshot snapshot{
+      .time_ns = time_ns,
+      .host = {.cpu_percent = 23, .memory_used_mib = 212'000, .memory_total_mib = 1'031'000}};
+  for (const Load& load : kLoads) {
+    const auto index = static_cast<int>(snapshot.gpus.size());
+    snapshot.gpus.push_back(simulate(index, step ? varied(load, index, *step) : load, time_ns));
+  }
+  return snapshot;
 }
 
 }  // namespace gpuwhy

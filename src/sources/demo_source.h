@@ -11,4 +11,7 @@ namespace gpuwhy {
 // says so. With a duration in the plan it gives them at once; without one, in real time.
 std::unique_ptr<SnapshotSource> open_demo(const SamplingPlan& plan);
 
+// One moment of the same machine. With a `step`, its loads vary from one to the next.
+Snapshot demo_snapshot(int64_t time_ns, std::optional<int64_t> step = std::nullopt);
+
 }  // namespace gpuwhy

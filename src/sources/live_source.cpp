@@ -42,6 +42,11 @@ class LiveSource final : public SnapshotSource {
   }
 
   Result<std::optional<Snapshot>> next() override {
+    if (std::exchange(plan_.gives_baseline, false)) {
+      auto baseline = link_ ? Result<Snapshot>(std::move(baseline_)) : ask("");
+      baseline->host = HostMeter().read();
+      return baseline;
+    }
     if (ended_) return std::nullopt;
     schedule();
     if (!sleep_until(due_ns_)) return std::nullopt;
@@ -108,8 +113,11 @@ class LiveSource final : public SnapshotSource {
     if (const auto opened = ask(worker::kOpen); !opened) return fail(opened.error());
     for (const Identity& gpu : gpus_) all[*gpu.index] = gpu;
     gpus_ = std::move(all);
-    return keep_selected().and_then(
-        [&] { return ask(sample_request(worker::kThorough)).map([](auto&&) {}); });
+    return keep_selected().and_then([&] {
+      return ask(sample_request(worker::kThorough)).map([&](Snapshot&& first) {
+        baseline_ = std::move(first);
+      });
+    });
   }
 
   Result<> keep_selected() {
@@ -146,6 +154,7 @@ class LiveSource final : public SnapshotSource {
   std::unique_ptr<worker::Link> link_;  // None while every GPU sleeps.
   std::vector<Identity> gpus_;
   HostMeter host_;
+  Snapshot baseline_;
   int64_t started_ns_ = 0;
   int64_t due_ns_ = 0;
   int64_t thorough_ns_ = 0;

@@ -21,7 +21,8 @@ struct SamplingPlan {
   // For a monitor that stays on: its first snapshot comes after the shortest interval, and limits,
   // error counts and the host metrics are soon read only every few seconds.
   bool is_monitor = false;
-  bool may_fork = true;  // False in a process that has other threads.
+  bool gives_baseline = false;  // First, at once, the snapshot that later ones are counted from.
+  bool may_fork = true;         // False in a process that has other threads.
 };
 
 }  // namespace gpuwhy

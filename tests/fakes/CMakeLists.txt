@@ -17,7 +17,7 @@ target_link_libraries(fake_nvml_common PRIVATE nvidia_headers nlohmann_json::nlo
 set_target_properties(fake_nvml_common PROPERTIES CXX_VISIBILITY_PRESET default)
 
 add_fake(fake_nvml nvml libnvidia-ml $<TARGET_OBJECTS:fake_nvml_common> nvml/recent.cpp
-         nvml/details.cpp nvml/histories.cpp)
+         nvml/details.cpp nvml/histories.cpp nvml/wiring.cpp)
 # A driver from before the functions of recent.cpp.
 add_fake(fake_old_nvml old-nvml libnvidia-ml $<TARGET_OBJECTS:fake_nvml_common>)
 

@@ -30,5 +30,23 @@ TEST(Cgroup, NamesTheSlurmJob) {
   EXPECT_EQ(slurm_job_in("0::/user.slice/job_runner.scope\n"), "");
 }
 
+TEST(Cgroup, NamesAJobByItsSluid) {
+  EXPECT_EQ(slurm_job_in("0::/system.slice/slurmstepd.scope/sEKNKTV3WPV500/step_0/user/task_0\n"),
+            "job_sEKNKTV3WPV500");
+  EXPECT_EQ(slurm_job_in("0::/system.slice/slurmstepd.scope/system\n"), "");
+}
+
+TEST(Cgroup, NamesTheContainerOrPod) {
+  const std::string id(64, 'a');
+  EXPECT_EQ(container_in("0::/system.slice/docker-" + id + ".scope\n"), "docker aaaaaaaaaaaa");
+  EXPECT_EQ(container_in("4:cpu:/docker/" + id + "\n"), "docker aaaaaaaaaaaa");
+  EXPECT_EQ(container_in(
+                "0::/kubepods.slice/kubepods-burstable.slice/"
+                "kubepods-burstable-pod0a1b2c3d_1111_2222_3333_444455556666.slice/cri-containerd-" +
+                id + ".scope\n"),
+            "pod 0a1b2c3d-1111-2222-3333-444455556666");
+  EXPECT_EQ(container_in("0::/system.slice/docker.service\n"), "");
+}
+
 }  // namespace
 }  // namespace gpuwhy::test

@@ -11,7 +11,8 @@ namespace {
 
 class Replay final : public SnapshotSource {
  public:
-  Replay(LineInput input, Origin origin) : input_(std::move(input)), origin_(std::move(origin)) {}
+  Replay(LineInput input, Origin origin, uint64_t to_skip)
+      : input_(std::move(input)), origin_(std::move(origin)), to_skip_(to_skip) {}
 
   Origin origin() const override { return origin_; }
 
@@ -25,6 +26,8 @@ class Replay final : public SnapshotSource {
         has_header_ = true;
       } else if (!has_header_) {
         break;
+      } else if (to_skip_ > 0) {
+        --to_skip_;
       } else if (auto snapshot = decode_snapshot(line->text)) {
         return snapshot;
       } else {
@@ -49,17 +52,18 @@ class Replay final : public SnapshotSource {
  private:
   LineInput input_;
   Origin origin_;
+  uint64_t to_skip_;
   bool has_header_ = false;
   uint64_t damaged_lines_ = 0;
 };
 
 }  // namespace
 
-Result<std::unique_ptr<SnapshotSource>> open_replay(const std::string& path) {
+Result<std::unique_ptr<SnapshotSource>> open_replay(const std::string& path, uint64_t skipped) {
   auto input = Input::open(path);
   if (!input) return fail("{}: {}", display_name(path), input.error().message);
   return std::make_unique<Replay>(LineInput(std::move(*input)),
-                                  Origin{Source::recording, display_name(path)});
+                                  Origin{Source::recording, display_name(path)}, skipped);
 }
 
 }  // namespace gpuwhy

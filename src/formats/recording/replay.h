@@ -8,6 +8,7 @@
 namespace gpuwhy {
 
 // A recording as a source for the live commands. It gives its snapshots at once, without waiting.
-Result<std::unique_ptr<SnapshotSource>> open_replay(const std::string& path);
+// The first `skipped` are passed over unread, which is much quicker.
+Result<std::unique_ptr<SnapshotSource>> open_replay(const std::string& path, uint64_t skipped = 0);
 
 }  // namespace gpuwhy

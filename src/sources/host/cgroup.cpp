@@ -36,7 +36,33 @@ std::vector<CpuQuotaCount> read_cpu_quota_counts(std::string_view membership,
 
 std::string slurm_job_in(std::string_view membership) {
   const std::string_view number = before(before(after(membership, "/job_"), "\n"), "/");
-  return parse_integer(number) ? "job_" + std::string(number) : "";
+  if (parse_integer(number)) return "job_" + std::string(number);
+  // From Slurm 26.05 on, the folder has the job's SLUID: an s and thirteen characters.
+  const std::string_view sluid = before(before(after(membership, "slurmstepd.scope/"), "\n"), "/");
+  return sluid.size() == 14 && sluid.starts_with('s') ? "job_" + printable(sluid) : "";
+}
+
+std::string container_in(std::string_view membership) {
+  constexpr std::string_view kIdCharacters = "0123456789abcdef-_";
+  constexpr size_t kUidLength = 36;
+  for (std::string_view rest = after(membership, "kubepods"); !rest.empty();
+       rest = after(rest, "pod")) {
+    if (rest.find_first_not_of(kIdCharacters) != kUidLength) continue;
+    std::string uid(rest.substr(0, kUidLength));
+    std::ranges::replace(uid, '_', '-');  // systemd's spelling.
+    return "pod " + uid;
+  }
+  constexpr std::pair<std::string_view, std::string_view> kRuntimes[] = {
+      {"/docker-", "docker"},
+      {"/docker/", "docker"},
+      {"/libpod-", "podman"},
+      {"/nerdctl-", "containerd"}};
+  for (const auto& [marker, runtime] : kRuntimes) {
+    const std::string_view id = after(membership, marker).substr(0, 12);
+    if (id.size() == 12 && id.find_first_not_of(kIdCharacters) == std::string_view::npos)
+      return fmt::format("{} {}", runtime, id);
+  }
+  return "";
 }
 
 }  // namespace gpuwhy

@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-// Both functions take the text of /proc/PID/cgroup, of version 1 or 2.
+// These take the text of /proc/PID/cgroup, of version 1 or 2.
 namespace gpuwhy {
 
 struct CpuQuotaCount {
@@ -20,5 +20,9 @@ std::vector<CpuQuotaCount> read_cpu_quota_counts(std::string_view membership,
 
 // "job_123" for a process of that Slurm job; otherwise empty.
 std::string slurm_job_in(std::string_view membership);
+
+// "pod UID" under Kubernetes, or the runtime and a short id: "docker 0123456789ab". Otherwise
+// empty.
+std::string container_in(std::string_view membership);
 
 }  // namespace gpuwhy

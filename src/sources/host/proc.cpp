@@ -1,19 +1,20 @@
 #include "sources/host/proc.h"
 
 #include <fmt/format.h>
+#include <pwd.h>
 #include <sys/utsname.h>
 
 #include <algorithm>
-#include <future>
+
 #include <map>
 #include <mutex>
 #include <set>
-#include <thread>
 
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "sources/host/patience.h"
 
 namespace gpuwhy {
 namespace {
@@ -85,10 +86,16 @@ class ParentTable {
   int64_t refreshed_ns_ = INT64_MIN / 2;
 };
 
+std::string look_up_user(uid_t uid) {
+  passwd entry{};
+  passwd* found = nullptr;
+  std::array<char, 16384> room;
+  getpwuid_r(uid, &entry, room.data(), room.size(), &found);
+  return found != nullptr ? printable(entry.pw_name) : std::to_string(uid);
+}
+
 ProcessImage read_image(int64_t pid) {
-  std::string command = read_small_file(fmt::format("/proc/{}/cmdline", pid)).value_or("");
-  std::ranges::replace(command, '\0', ' ');
-  ProcessImage image{printable(trim(command))};
+  ProcessImage image{command_of(pid)};
   if (!in_host_pid_namespace()) {
     const std::string maps = read_small_file(fmt::format("/proc/{}/maps", pid)).value_or("");
     image.has_gpu_open = contains(maps, "/dev/nvidia") || contains(maps, "/libcuda.so");
@@ -135,12 +142,29 @@ bool in_host_pid_namespace() {
 bool sees_all_processes() { return read_process_stat(1).has_value(); }
 
 std::optional<ProcessImage> read_process_image(int64_t pid) {
-  std::packaged_task task([pid] { return read_image(pid); });
-  auto image = task.get_future();
-  std::thread(std::move(task)).detach();
-  if (image.wait_for(std::chrono::milliseconds(250)) != std::future_status::ready)
-    return std::nullopt;
-  return image.get();
+  return with_patience([pid] { return read_image(pid); });
+}
+
+std::string command_of(int64_t pid) {
+  std::string command = read_small_file(fmt::format("/proc/{}/cmdline", pid)).value_or("");
+  std::ranges::replace(command, '\0', ' ');
+  return printable(trim(command));
+}
+
+std::string user_name(uid_t uid) {
+  static std::mutex mutex;
+  static std::map<uid_t, std::string> names;
+  const std::scoped_lock lock(mutex);
+  std::string& name = names[uid];
+  if (name.empty())
+    name = with_patience([uid] { return look_up_user(uid); }).value_or(std::to_string(uid));
+  return name;
+}
+
+std::string user_of(int64_t pid) {
+  const std::string status = read_small_file(fmt::format("/proc/{}/status", pid)).value_or("");
+  const auto uid = parse_integer(before(after(status, "\nUid:\t"), "\t"));
+  return uid ? user_name(static_cast<uid_t>(*uid)) : "";
 }
 
 std::string host_name() {

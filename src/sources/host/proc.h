@@ -1,5 +1,7 @@
 #pragma once
 
+#include <sys/types.h>
+
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -46,6 +48,13 @@ struct ProcessImage {
 // Reads from the process's memory, which blocks for as long as the process is stuck in the driver.
 // Gives nothing if that takes more than a moment.
 std::optional<ProcessImage> read_process_image(int64_t pid);
+
+// The command line alone, which blocks in the same way.
+std::string command_of(int64_t pid);
+
+// The number where the user has no name, or the directory is slow to give it.
+std::string user_name(uid_t uid);
+std::string user_of(int64_t pid);
 
 std::string host_name();
 

@@ -52,8 +52,12 @@ void ProcessWatch::describe(std::vector<Process>& processes, Readings* readings)
       const std::string cgroups =
           read_small_file(fmt::format("/proc/{}/cgroup", process.pid)).value_or("");
       // In a container the driver may give the host's pids, which here belong to other processes.
-      Watched fresh{stat->start_ticks, in_host_pid_namespace() || image.has_gpu_open,
-                    image.command.empty() ? stat->name : image.command, job_of(*stat, cgroups),
+      Watched fresh{stat->start_ticks,
+                    in_host_pid_namespace() || image.has_gpu_open,
+                    image.command.empty() ? stat->name : image.command,
+                    job_of(*stat, cgroups),
+                    user_of(process.pid),
+                    container_in(cgroups),
                     CpuMeter(process.pid, cgroups)};
       known = watched_.insert_or_assign(process.pid, std::move(fresh)).first;
     }
@@ -61,6 +65,8 @@ void ProcessWatch::describe(std::vector<Process>& processes, Readings* readings)
     if (!watched.is_verified) continue;
     process.command = watched.command;
     process.job = watched.job;
+    process.user = watched.user;
+    process.container = watched.container;
     process.start_ticks = stat->start_ticks;
     process.started_ns = start_time_ns(*stat);
     process.host_memory_mib = stat->resident_mib;

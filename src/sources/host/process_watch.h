@@ -26,6 +26,8 @@ class ProcessWatch {
     bool is_verified;
     std::string command;
     std::string job;
+    std::string user;
+    std::string container;
     CpuMeter meter;
   };
 

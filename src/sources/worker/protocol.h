@@ -22,4 +22,7 @@ inline constexpr std::string_view kProcesses = "processes";  // Part of the thor
 // For `gpuwhy smi`: then names of fields and lists. The reply is as sources/smi/wire.h has it.
 inline constexpr std::string_view kFields = "fields";
 
+// Then the indexes of the GPUs to find the way to. The reply is as sources/nvml/wiring.h has it.
+inline constexpr std::string_view kWiring = "wiring";
+
 }  // namespace gpuwhy::worker

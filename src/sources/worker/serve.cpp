@@ -13,6 +13,7 @@
 
 #include "sources/isolated.h"
 #include "sources/nvml/gpu_sampler.h"
+#include "sources/nvml/wiring.h"
 #include "sources/smi/gpu_reader.h"
 #include "sources/smi/wire.h"
 #include "sources/worker/protocol.h"
@@ -28,7 +29,14 @@ void send_line(std::string_view line) {
   std::ignore = write_all(kChildChannel, line);
 }
 
-std::string answer(nvml::GpuSampler& gpu, smi::GpuReader& fields, std::string_view request) {
+std::string answer(unsigned index, nvml::GpuSampler& gpu, smi::GpuReader& fields,
+                   std::string_view request) {
+  if (request.starts_with(kWiring)) {
+    std::vector<unsigned> others;
+    for (const std::string_view word : words(after(request, " ")))
+      others.push_back(parse_index(word).value_or(0));
+    return nvml::read_wiring(index, others) + "\n";
+  }
   if (request.starts_with(kFields))
     return smi::encode(fields.read(words(after(request, " ")))) + "\n";
   if (request == kOpen) return encode_sample(gpu.open());
@@ -55,7 +63,7 @@ class GpuThread {
     nvml::GpuSampler gpu(index);
     smi::GpuReader fields(index);
     for (std::string request = take(); !request.empty(); request = take()) {
-      send_line(fmt::format("{} {}", index, answer(gpu, fields, request)));
+      send_line(fmt::format("{} {}", index, answer(index, gpu, fields, request)));
     }
   }
 

@@ -1,0 +1,44 @@
+#include "present/top/graphs.h"
+#include "present/top/panels.h"
+
+#include <fmt/format.h>
+
+namespace gpuwhy::top {
+
+Lines detail_panel(const Scene& scene, size_t rows) {
+  const DeviceView& device = scene.machine.devices[scene.state.device];
+  const bool unicode = scene.state.unicode;
+  Lines lines(rows >= 8 ? 1 : 0);
+  lines.push_back(
+      Line(" GPU " + device.label, Tone::strong)
+          .add("  " + device.identity.name + clocks_and_links(device.readings), Tone::faint));
+  if (device.report) {
+    Lines words = folded(" " + device.report->summary + " " + device.report->advice, scene.columns,
+                         Tone::plain, 1);
+    const size_t room = rows >= 7 ? 2 : 1;
+    if (words.size() > room)
+      words = folded(" " + device.report->summary, scene.columns, Tone::plain, 1);
+    words.resize(room);
+    lines.insert(lines.end(), words.begin(), words.end());
+  }
+
+  const size_t height = rows - lines.size() - 1;
+  const size_t side_columns = scene.columns >= 110 ? scene.columns / 4 : 0;
+  const size_t columns = scene.columns - 2 * side_columns;
+  Lines graphs =
+      labelled_plot(graph_of(device, Metric::sm_active, columns), {columns - 1, height}, unicode);
+  for (const Metric metric : {Metric::memory_used, Metric::power}) {
+    if (side_columns == 0) break;
+    const Lines side =
+        labelled_plot(graph_of(device, metric, side_columns), {side_columns - 2, height}, unicode);
+    for (size_t row = 0; row < height; ++row) graphs[row].add("  ").add(side[row]);
+  }
+  for (const Line& graph : graphs) lines.push_back(Line(" ").add(graph));
+  lines.push_back(Line(" Verdict", Tone::faint)
+                      .fit(kMargin + 1)
+                      .add(verdict_strip(device.past_verdicts,
+                                         columns - std::min(columns, kMargin + 1), unicode)));
+  return lines;
+}
+
+}  // namespace gpuwhy::top

@@ -1,0 +1,120 @@
+#include "base/text.h"
+#include "present/top/panels.h"
+
+#include <fmt/format.h>
+
+namespace gpuwhy::top {
+namespace {
+
+// Those that can be sorted by come first, in the order of Sort.
+enum Place : uint8_t {
+  kGpu,
+  kPid,
+  kUser,
+  kGpuMemory,
+  kGpuUse,
+  kIdle,
+  kCpu,
+  kMemory,
+  kAge,
+  kType,
+  kJob,
+  kCommand
+};
+
+std::string job_cell(const Process& process) {
+  const std::string_view job = scheduler_job_of(process);
+  return job.empty() ? process.container : fmt::format("slurm {}", job);
+}
+
+std::vector<ColumnRule> rules_for(const Scene& scene) {
+  size_t job_width = 0;
+  size_t label_width = 3;
+  for (const ProcessView* view : scene.processes)
+    job_width = std::max(job_width, job_cell(view->process).size());
+  for (const DeviceView& device : scene.machine.devices)
+    label_width = std::max(label_width, device.label.size() + 1);
+  // clang-format off
+  return {{"GPU", label_width, 0}, {"PID", 7, 0}, {"USER", 8, 2, false}, {"GMEM", 5, 1}, {"USE", 4, 3}, {"IDLE", 6, 4},
+          {"CPU", 5, 5}, {"MEM", 4, 8}, {"AGE", 5, 6}, {"TYPE", 4, 9, false},
+          {"JOB", std::min<size_t>(job_width, scene.columns < 100 ? 10 : 19), 7, false},
+          {"COMMAND", std::max<size_t>(scene.columns / 5, 8), 1, false, SIZE_MAX}};
+  // clang-format on
+}
+
+Line command_cell(const Process& process) {
+  Line line;
+  if (process.state > ProcessState::normal)
+    line.add(fmt::format("[{}] ", kProcessStateNames[process.state]), Tone::poor);
+  return process.command.empty() ? line.add("(not visible from here)", Tone::faint)
+                                 : line.add(process.command);
+}
+
+Line cell(const Scene& scene, const ProcessView& view, Place place) {
+  const Process& process = view.process;
+  switch (place) {
+    case kGpu:
+      return Line((scene.state.tagged.contains(id_of(process)) ? "*" : "") +
+                      scene.machine.devices[view.device].label,
+                  Tone::strong);
+    case kPid: return Line(std::to_string(process.pid));
+    case kUser: return Line(process.user.empty() ? "-" : process.user);
+    case kGpuMemory: return Line(memory_cell(process.memory_mib));
+    case kGpuUse: return Line(percent_cell(process.gpu_util_percent));
+    case kIdle:
+      return view.idle_ns ? Line((view.has_worked ? "" : ">") + age_cell(*view.idle_ns), Tone::poor)
+                          : Line();
+    case kCpu: return Line(percent_cell(process.cpu_percent));
+    case kMemory: return Line(memory_cell(process.host_memory_mib));
+    case kAge:
+      return Line(process.started_ns ? age_cell(scene.machine.time_ns - *process.started_ns) : "-");
+    case kType: return Line(std::string(kProcessKindNames[process.kind]), Tone::faint);
+    case kJob: return Line(job_cell(process), Tone::accent);
+    case kCommand: break;
+  }
+  return command_cell(process);
+}
+
+}  // namespace
+
+std::optional<Sort> sort_at(const Scene& scene, size_t column) {
+  const std::vector<size_t> widths = column_widths(rules_for(scene), scene.columns);
+  for (int i = 0; i < kSortCount; ++i) {
+    if (column < widths[i]) return static_cast<Sort>(i);
+    if (widths[i] > 0) column -= std::min(column, widths[i] + 1);
+  }
+  return std::nullopt;
+}
+
+Lines processes_panel(const Scene& scene, size_t first, size_t count) {
+  const State& state = scene.state;
+  const std::vector<ColumnRule> rules = rules_for(scene);
+  const std::vector<size_t> widths = column_widths(rules, scene.columns);
+  const size_t end = std::min(first + count, scene.processes.size());
+  Lines lines{table_row(rules, widths, [&](size_t i, size_t) {
+    std::string title(rules[i].title);
+    const bool is_usual = state.sort == Sort::gpu && !state.is_reversed;
+    const bool rises = (state.sort <= Sort::user) != state.is_reversed;
+    if (i == static_cast<size_t>(state.sort) && !is_usual)
+      title = title.substr(0, widths[i] - 1) + (rises ? "^" : "v");
+    if (i == kCommand && end - first < scene.processes.size())
+      title += fmt::format(" {}-{}/{}", first + 1, end, scene.processes.size());
+    if (i == kCommand && !state.filter.empty()) title += " with " + state.filter;
+    return Line(title);
+  })};
+  lines[0].is_inverted = true;
+  const auto selected = selected_row(scene.processes, state);
+  for (size_t row = first; row < end; ++row) {
+    lines.push_back(table_row(rules, widths, [&](size_t i, size_t) {
+      return cell(scene, *scene.processes[row], static_cast<Place>(i));
+    }));
+    lines.back().is_inverted = row == selected;
+  }
+  if (scene.processes.empty() && count > 0)
+    lines.emplace_back(scene.machine.processes.empty() ? " No process is listed."
+                                                       : " No process passes the filter.",
+                       Tone::faint);
+  return lines;
+}
+
+}  // namespace gpuwhy::top
