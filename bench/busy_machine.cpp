@@ -44,7 +44,7 @@ Cost cost_so_far(const std::string& variable) {
 
 BusyMachine::BusyMachine(int gpus, int processes_each, std::string_view changes)
     : jobs(started(gpus * processes_each)),
-      machine(gpus_with(jobs, gpus, changes), {{"log", ""}}) {}
+      machine(gpus_with(jobs, gpus, changes), {{"log", ""}, {"for_other_monitors", true}}) {}
 
 Cost BusyMachine::cost_over(int seconds) const {
   std::this_thread::sleep_for(std::chrono::seconds(2));

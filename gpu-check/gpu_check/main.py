@@ -11,7 +11,7 @@ import traceback
 from pathlib import Path
 from typing import Callable
 
-from . import jobs, kernels, loads, nvml_costs, peers, setup, smi, traces
+from . import bandwidth, jobs, kernels, loads, nvml_costs, peers, setup, smi, traces
 from .machine import Machine, StepError
 from .results import Results
 
@@ -26,6 +26,7 @@ STEPS: dict[str, Callable[[Machine, Results], None]] = {
     "pytorch": peers.compare_with_pytorch,
     "run": jobs.check_run,
     "collector": jobs.check_collector,
+    "links": bandwidth.check_links,
     "trace": traces.trace_loads,
     "trace-pytorch": traces.trace_pytorch,
     "kernels": kernels.check_kernels,

@@ -35,15 +35,18 @@ bool is_same(const std::optional<std::string>& a, const std::optional<std::strin
 
 }  // namespace
 
+Result<> check_json_file(const std::string& path) {
+  return check_is_new_or_an_answer(path)
+      .and_then([&] { return OutputFile::create(path); })
+      .map([](auto&&) {});
+}
+
 Result<> AnswerFiles::check(const std::optional<std::string>& output) const {
   if (is_same(output, page.path()) || is_same(output, json_path_) ||
       is_same(page.path(), json_path_))
     return fail_usage("-o, --html and --json-file each need a file of their own");
   return PageOption(page.path()).open({}).and_then([&]() -> Result<> {
-    if (!json_path_) return {};
-    return check_is_new_or_an_answer(*json_path_)
-        .and_then([&] { return OutputFile::create(*json_path_); })
-        .map([](auto&&) {});
+    return json_path_ ? check_json_file(*json_path_) : Result<>();
   });
 }
 

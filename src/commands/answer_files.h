@@ -6,6 +6,9 @@
 // output is the program's.
 namespace gpuwhy {
 
+// That --json-file can be written, and replaces nothing but an earlier answer.
+Result<> check_json_file(const std::string& path);
+
 class AnswerFiles {
  public:
   std::vector<Option> options() {

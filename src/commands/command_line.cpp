@@ -104,7 +104,7 @@ Result<ExitStatus> parse_and_run(int argc, char** argv, std::string& invoked) {
   for (const auto make : kCommands) {
     auto command = make();
     const CommandHelp help = command->help();
-    CLI::App* app = help.name.empty() ? &root : root.add_subcommand(std::string(help.name));
+    CLI::App* app = help.name.empty() ? &root : root.add_subcommand()->name(std::string(help.name));
     app->description(std::string(help.summary))->footer("Examples:\n" + std::string(help.examples));
     if (app != &root) app->group("COMMANDS");
     app->allow_non_standard_option_names();  // For nvitop's -ov.
@@ -155,6 +155,25 @@ int run_command_line(int argc, char** argv) {
   if (argc > 1 && arguments[1] == helper::kArgument)
     return serve_library(std::span(arguments).subspan(2));
   if (argc > 1 && arguments[1] == "smi") return smi::run(std::span(arguments).subspan(2));
+
+  // To the parser, the two words of a benchmark's name are one.
+  std::string benchmark;
+  if (argc > 1 && arguments[1] == "bench") {
+    if (argc == 2 || (arguments[2] != "bandwidth" && arguments[2] != "scaling")) {
+      const bool asks = argc > 2 && (arguments[2] == "-h" || arguments[2] == "--help");
+      constexpr std::string_view kChoice =
+          "the benchmarks are 'gpuwhy bench bandwidth' and 'gpuwhy bench scaling'; each has a "
+          "--help";
+      if (asks) return print(fmt::format("{}\n", kChoice)) ? 0 : 1;
+      tell(kChoice);
+      return static_cast<int>(ExitStatus::wrong_usage);
+    }
+    benchmark = "bench " + arguments[2];
+    argv[2] = benchmark.data();
+    argv[1] = argv[0];
+    ++argv;
+    --argc;
+  }
 
   std::string invoked = "gpuwhy";
   const Result<ExitStatus> status = parse_and_run(argc, argv, invoked);

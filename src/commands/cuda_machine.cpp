@@ -2,10 +2,44 @@
 
 #include <algorithm>
 
+#include "base/text.h"
+#include "diagnose/occupant.h"
 #include "sources/cuda/devices.h"
 #include "sources/live_source.h"
 
 namespace gpuwhy {
+namespace {
+
+std::optional<std::string> why_not_free(const CudaDevice& device, const CudaMachine& machine) {
+  if (!machine.nvml)
+    return "may be in use, which only NVML can tell, and " +
+           std::string(before(machine.nvml.error().message, ". "));
+  for (const DeviceSample& gpu : machine.nvml->gpus) {
+    if (gpu.identity.index != device.identity.index) continue;
+    const auto instance =
+        std::ranges::find(gpu.mig, device.mig_uuid, [](auto& part) { return part.identity.uuid; });
+    return why_not_free(instance == gpu.mig.end() ? gpu.sample : instance->sample);
+  }
+  return "may be lost or in use: NVML does not describe it";
+}
+
+Result<> check_free(const std::vector<CudaDevice>& devices, const CudaMachine& machine) {
+  for (const CudaDevice& device : devices) {
+    const auto reason = why_not_free(device, machine);
+    if (!reason) continue;
+    const auto& all = machine.cuda->devices;
+    const auto free =
+        std::ranges::find_if(all, [&](auto& other) { return !why_not_free(other, machine); });
+    return fail("GPU {} {}. {}--force runs there anyway.", short_id(device.identity), *reason,
+                free == all.end() ? ""
+                                  : fmt::format("-i {} is free; ", free->mig_uuid.empty()
+                                                                       ? short_id(free->identity)
+                                                                       : free->mig_uuid));
+  }
+  return {};
+}
+
+}  // namespace
 
 Option cuda_timeout_option(std::optional<std::string>& timeout) {
   return {"--timeout", "TIME",
@@ -44,6 +78,22 @@ Result<std::vector<CudaDevice>> CudaMachine::select(const std::vector<std::strin
     if (selection.takes(device.identity) || selection.takes(instance)) selected.push_back(device);
   }
   return selection.check(known).map([&] { return selected; });
+}
+
+Result<std::vector<CudaDevice>> CudaMachine::choose(const std::vector<std::string>& ids,
+                                                    size_t by_default, bool even_in_use) const {
+  if (!cuda) return fail(cuda.error());
+  auto devices = select(ids);
+  if (!devices) return devices;
+  if (ids.empty()) devices->resize(std::min(by_default, devices->size()));
+  for (const Identity& gpu : hidden()) {
+    if (!ids.empty() && Selection(ids).takes(gpu)) {
+      return fail(
+          "CUDA does not show GPU {} here. CUDA_VISIBLE_DEVICES may hide it: see 'gpuwhy info'.",
+          short_id(gpu));
+    }
+  }
+  return even_in_use ? devices : check_free(*devices, *this).map([&] { return *devices; });
 }
 
 }  // namespace gpuwhy

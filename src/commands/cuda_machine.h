@@ -25,6 +25,10 @@ struct CudaMachine {
   // CUDA's devices that the ids name: by any id of their GPU, or by a MIG instance's UUID. Fails
   // if an id names nothing at all. `cuda` must have a value.
   Result<std::vector<CudaDevice>> select(const std::vector<std::string>& ids) const;
+
+  // The same, to run work on: without ids, the first `by_default`. Each must be free.
+  Result<std::vector<CudaDevice>> choose(const std::vector<std::string>& ids, size_t by_default,
+                                         bool even_in_use) const;
 };
 
 Option cuda_timeout_option(std::optional<std::string>& timeout);

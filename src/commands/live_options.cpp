@@ -1,5 +1,7 @@
 #include "commands/live_options.h"
 
+#include <filesystem>
+
 #include "base/interrupt.h"
 #include "base/text.h"
 #include "formats/recording/replay.h"
@@ -10,6 +12,17 @@ namespace gpuwhy {
 
 Option id_option(std::vector<std::string>& ids) {
   return {"-i,--id", "GPU,...", "Only these GPUs, by index, UUID, bus id or serial number", &ids};
+}
+
+Option sysfs_option(std::optional<std::string>& sysfs) {
+  return {"--sysfs", "DIR", "Where the host's sysfs is mounted (/sys)", &sysfs};
+}
+
+Result<std::string> sysfs_root(const std::optional<std::string>& option) {
+  std::error_code ignored;
+  if (option && !std::filesystem::is_directory(*option, ignored))
+    return fail_usage("--sysfs: {} is not a folder", printable(*option));
+  return option.value_or("/sys");
 }
 
 Option timeout_option(std::optional<std::string>& timeout) {

@@ -14,6 +14,8 @@ namespace gpuwhy {
 Option id_option(std::vector<std::string>& ids);
 Option no_counters_option(bool& no_counters);
 Option timeout_option(std::optional<std::string>& timeout);
+Option sysfs_option(std::optional<std::string>& sysfs);
+Result<std::string> sysfs_root(const std::optional<std::string>& option);
 
 // The value of a duration option, which must be at least `least_ns`; nothing if it was not given.
 Result<std::optional<int64_t>> duration_option(std::string_view name,

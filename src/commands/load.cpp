@@ -12,61 +12,12 @@
 #include "commands/live_options.h"
 #include "commands/load_options.h"
 #include "commands/output.h"
-#include "diagnose/occupant.h"
+#include "commands/patience.h"
 #include "present/load_output.h"
 #include "sources/cuda/devices.h"
 
 namespace gpuwhy {
 namespace {
-
-std::optional<std::string> why_not_free(const CudaDevice& device, const CudaMachine& machine) {
-  if (!machine.nvml)
-    return "may be in use, which only NVML can tell, and " +
-           std::string(before(machine.nvml.error().message, ". "));
-  for (const DeviceSample& gpu : machine.nvml->gpus) {
-    if (gpu.identity.index != device.identity.index) continue;
-    const auto instance =
-        std::ranges::find(gpu.mig, device.mig_uuid, [](auto& part) { return part.identity.uuid; });
-    return why_not_free(instance == gpu.mig.end() ? gpu.sample : instance->sample);
-  }
-  return "may be lost or in use: NVML does not describe it";
-}
-
-Result<> check_free(const std::vector<CudaDevice>& devices, const CudaMachine& machine) {
-  for (const CudaDevice& device : devices) {
-    const auto reason = why_not_free(device, machine);
-    if (!reason) continue;
-    const auto& all = machine.cuda->devices;
-    const auto free =
-        std::ranges::find_if(all, [&](auto& other) { return !why_not_free(other, machine); });
-    return fail("GPU {} {}. {}--force runs there anyway.", short_id(device.identity), *reason,
-                free == all.end() ? ""
-                                  : fmt::format("-i {} is free; ", free->mig_uuid.empty()
-                                                                       ? short_id(free->identity)
-                                                                       : free->mig_uuid));
-  }
-  return {};
-}
-
-// How much longer the loads may take. It counts its own naps, so time spent suspended is free.
-class Patience {
- public:
-  Patience(int64_t duration_ns, int64_t grace_ns)
-      : left_ns_(duration_ns + grace_ns), grace_ns_(grace_ns) {}
-
-  bool outlasts(const std::future<Result<LoadResult>>& run) {
-    constexpr int64_t kNapNs = 100 * kMillisecondNs;
-    while (run.wait_for(std::chrono::nanoseconds(kNapNs)) != std::future_status::ready) {
-      left_ns_ = (interrupted() ? std::min(left_ns_, grace_ns_) : left_ns_) - kNapNs;
-      if (left_ns_ < 0) return false;
-    }
-    return true;
-  }
-
- private:
-  int64_t left_ns_;
-  int64_t grace_ns_;
-};
 
 class LoadCommand final : public Command {
  public:
@@ -95,7 +46,7 @@ class LoadCommand final : public Command {
     if (!request) return fail(request.error());
     const auto timeout_ns = duration_option("--timeout", timeout_, kShortestIntervalNs);
     if (!timeout_ns) return fail(timeout_ns.error());
-    const auto devices = choose_devices(CudaMachine::survey(*timeout_ns, false));
+    const auto devices = CudaMachine::survey(*timeout_ns, false).choose(ids_, 1, force_);
     if (!devices) return fail(devices.error());
 
     finish_on_interrupt();
@@ -111,21 +62,6 @@ class LoadCommand final : public Command {
   }
 
  private:
-  Result<std::vector<CudaDevice>> choose_devices(const CudaMachine& machine) const {
-    if (!machine.cuda) return fail(machine.cuda.error());
-    auto devices = machine.select(ids_);
-    if (!devices) return devices;
-    if (ids_.empty()) devices->resize(1);
-    for (const Identity& gpu : machine.hidden()) {
-      if (!ids_.empty() && Selection(ids_).takes(gpu)) {
-        return fail(
-            "CUDA does not show GPU {} here. CUDA_VISIBLE_DEVICES may hide it: see 'gpuwhy info'.",
-            short_id(gpu));
-      }
-    }
-    return force_ ? devices : check_free(*devices, machine).map([&] { return *devices; });
-  }
-
   // A thread for each GPU, all starting together. One that fails is told of, and stops no other.
   static std::vector<LoadResult> run_on_each(const std::vector<CudaDevice>& devices,
                                              const LoadRequest& request, int64_t timeout_ns) {

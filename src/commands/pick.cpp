@@ -74,8 +74,9 @@ class PickCommand final : public Command {
         continue;  // Another pick was quicker.
       }
       const std::string shortage = shortage_text(*candidates);
-      if (!waits_ || candidates->size() < wish_.count || never_ > candidates->size() - wish_.count)
-        return fail("{}", shortage);
+      if (!waits_) return fail("{}", shortage);
+      if (candidates->size() - never_ < wish_.count)
+        return fail("{}\nEven with every GPU free there would be too few.", shortage);
       if (told.empty()) tell((told = shortage) + "\nWaiting; Ctrl-C gives up.");
       std::this_thread::sleep_for(std::chrono::seconds(2));
     }
@@ -117,7 +118,9 @@ class PickCommand final : public Command {
           candidate.why_not = "is set to run no CUDA programs";
         if (const auto holder = Reservation::holder_of(uuid); holder && candidate.why_not.empty())
           candidate.why_not = "is reserved by " + *holder;
-        const auto total_mib = machine->gpus[index].sample.readings[Metric::memory_total];
+        const Readings& readings = machine->gpus[index].sample.readings;
+        auto total_mib = readings[Metric::memory_total];
+        if (total_mib) *total_mib -= readings[Metric::memory_reserved].value_or(0);
         const DeviceState state = machine->gpus[index].sample.state;
         if (state == DeviceState::lost || state == DeviceState::forbidden ||
             (total_mib && total_mib < wish_.least_free_mib) ||
@@ -135,6 +138,9 @@ class PickCommand final : public Command {
   }
 
   std::string shortage_text(const std::vector<Candidate>& candidates) const {
+    if (candidates.empty())
+      return fmt::format("CUDA_VISIBLE_DEVICES shows {}; unset it to choose among all.",
+                         ids_.empty() ? "no GPU" : "none of the GPUs that -i names");
     std::string text =
         fmt::format("{} wanted, and {} of {} free{}.", count_text(wish_.count, "GPU"),
                     std::ranges::count(candidates, "", &Candidate::why_not), candidates.size(),

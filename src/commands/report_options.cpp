@@ -24,7 +24,7 @@ bool matches(const GpuReport& gpu, std::string_view name) {
 
 bool matches(const Report& report, std::string_view name) {
   return std::ranges::any_of(report.gpus, [&](auto& gpu) { return matches(gpu, name); }) ||
-         has_finding(report.timelines.findings, name) ||
+         has_finding(shared_findings(report), name) ||
          std::ranges::any_of(report.kernels.groups,
                              [&](const KernelGroup& group) {
                                return std::ranges::any_of(group.launches, [&](auto& kernel) {

@@ -95,7 +95,7 @@ std::optional<NextStep> next_step_for(const GpuReport& gpu) {
     return NextStep{trace_command_for(*process), "shows which copies hold it up."};
   }
   if (gpu.verdict == Verdict::transfer_bound) {
-    return NextStep{"nvidia-smi topo -m", "shows which links the traffic crosses."};
+    return NextStep{"gpuwhy topo", "shows which links the traffic crosses."};
   }
   if (gpu.duration_ns.value_or(0) < threshold::kHangNs) {
     if (gpu.verdict == Verdict::underfilled) {

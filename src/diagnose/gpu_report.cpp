@@ -9,12 +9,15 @@
 namespace gpuwhy {
 namespace {
 
-std::vector<Finding> findings_on(const GpuCase& gpu, std::span<const GpuCase> all) {
+std::vector<Finding> findings_on(const GpuCase& gpu, std::span<const GpuCase> all,
+                                 const JobGpus* job) {
   std::vector<Finding> findings;
   for (const Rule rule : kRules) {
     if (auto finding = rule(gpu)) findings.push_back(std::move(*finding));
   }
   if (auto finding = possible_peer_wait(gpu, all)) findings.push_back(std::move(*finding));
+  if (auto finding = job != nullptr ? odd_one_out(gpu, *job) : std::nullopt)
+    findings.push_back(std::move(*finding));
   rank_findings(findings);
   return findings;
 }
@@ -60,7 +63,7 @@ std::optional<double> memory_held_mib(const std::vector<Process>& processes) {
 
 }  // namespace
 
-GpuReport report_on(const GpuCase& gpu, std::span<const GpuCase> all) {
+GpuReport report_on(const GpuCase& gpu, std::span<const GpuCase> all, const JobGpus* job) {
   GpuReport report{.identity = gpu.history.identity,
                    .origin = gpu.history.origin,
                    .verdict = gpu.judgement.verdict,
@@ -68,7 +71,7 @@ GpuReport report_on(const GpuCase& gpu, std::span<const GpuCase> all) {
                    .summary = gpu.judgement.summary,
                    .readings = gpu.means,
                    .processes = processes_of(gpu),
-                   .findings = findings_on(gpu, all),
+                   .findings = findings_on(gpu, all, job),
                    .warnings = blind_spots(gpu),
                    .samples = gpu.phases.empty() ? 0 : gpu.phases.back().stretch.end_sample,
                    .duration_ns = gpu.measured_ns(gpu.whole),

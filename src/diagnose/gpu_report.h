@@ -3,11 +3,12 @@
 #include <span>
 
 #include "diagnose/gpu_case.h"
+#include "diagnose/jobs.h"
 #include "model/report.h"
 
 namespace gpuwhy {
 
 // The whole answer for one GPU. `all` holds every GPU that was observed, this one included.
-GpuReport report_on(const GpuCase& gpu, std::span<const GpuCase> all);
+GpuReport report_on(const GpuCase& gpu, std::span<const GpuCase> all, const JobGpus* job = nullptr);
 
 }  // namespace gpuwhy

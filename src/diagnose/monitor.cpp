@@ -74,6 +74,7 @@ void Monitor::add_device(const DeviceSample& device, std::string label, GpuRepor
   view.has_instances = !device.mig.empty();
   const Readings& readings = device.sample.readings;
   view.answers = device.sample.state == DeviceState::answering;
+  view.lists_processes = !view.answers || device.sample.processes;
   if (view.answers) {
     view.readings = readings;
     view.answered_ns = view_.time_ns;
@@ -96,6 +97,7 @@ void Monitor::add_processes(const Sample& sample, MachineView& before) {
     for (ProcessView& old : before.processes) {
       if (old.device == place && sample.state != DeviceState::answering) {
         old.idle_ns.reset();
+        remember(old.past, {NAN, NAN, NAN, NAN});
         old.process.gpu_util_percent = old.process.cpu_percent = std::nullopt;
         view_.processes.push_back(old);
       }

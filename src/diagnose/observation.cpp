@@ -4,6 +4,7 @@
 
 #include "diagnose/gpu_case.h"
 #include "diagnose/gpu_report.h"
+#include "diagnose/links/links.h"
 
 namespace gpuwhy {
 
@@ -20,6 +21,18 @@ DeviceSink& Observation::gpu(const Origin& origin, const Identity& identity) {
   }
   next_guess_ = 0;
   return gpus_.emplace_back(origin, identity, options_);
+}
+
+void Observation::add_topology(Topology topology) {
+  if (topologies_.size() == kMostTables)
+    return warn(fmt::format("only the first {} matrices are shown", kMostTables));
+  topologies_.push_back(assess(std::move(topology)));
+}
+
+void Observation::add_bandwidth(Bandwidth bandwidth) {
+  if (bandwidths_.size() == kMostTables)
+    return warn(fmt::format("only the first {} bandwidth tests are shown", kMostTables));
+  grade(bandwidths_.emplace_back(std::move(bandwidth)));
 }
 
 void Observation::warn(std::string message) {
@@ -41,9 +54,15 @@ Result<Report> Observation::report(const Selection& selection,
   }
   if (const auto checked = selection.check(identities); !checked) return fail(checked.error());
 
-  Report report{.warnings = warnings_};
+  Report report{.warnings = warnings_, .topologies = topologies_, .bandwidths = bandwidths_};
+  const std::vector<JobGpus> jobs = jobs_among(cases);
+  std::map<const GpuCase*, const JobGpus*> job_of;
+  for (const JobGpus& job : jobs) {
+    for (const GpuCase* gpu : job) job_of[gpu] = &job;
+  }
   for (const GpuCase& gpu : cases) {
-    if (selection.takes(gpu.history.identity)) report.gpus.push_back(report_on(gpu, cases));
+    if (selection.takes(gpu.history.identity))
+      report.gpus.push_back(report_on(gpu, cases, job_of[&gpu]));
   }
   return report;
 }

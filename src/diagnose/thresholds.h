@@ -145,6 +145,12 @@ inline constexpr double kSaturatedCpuPercent = 90;
 inline constexpr double kSaturatedWorkerPercent = 80;
 // A quota that stops the job in one period of five costs more than noise.
 inline constexpr double kCgroupThrottledPercent = 20;
+// Cards of one job and model hold clocks within a few percent, even at their power limit.
+inline constexpr double kOddClockShare = 0.87;
+// Half the lanes, or a generation less.
+inline constexpr double kOddLinkShare = 0.6;
+// Ranks in step differ by less than this in the time that kernels run.
+inline constexpr double kOddGapPercent = 20;
 // Past this, one longer batch can run out of memory.
 inline constexpr double kMemoryFullShare = 0.95;
 

@@ -20,6 +20,18 @@ void FileContext::add(Source source, DeviceSample device, bool simulated) {
   sink_.add({source, name_, simulated}, device);
 }
 
+void FileContext::add(Topology topology) {
+  has_answer = true;
+  topology.file = name_;
+  sink_.add_topology(std::move(topology));
+}
+
+void FileContext::add(Bandwidth bandwidth) {
+  has_answer = true;
+  bandwidth.file = name_;
+  sink_.add_bandwidth(std::move(bandwidth));
+}
+
 void FileContext::store(Sample& sample, Metric metric, std::string_view text, double scale) {
   if (!store_cell(sample, metric, text, scale) && values_.count++ == 0) {
     values_.first =

@@ -24,6 +24,8 @@ class FileContext {
 
   DeviceSink& gpu(Source source, Identity identity);
   void add(Source source, DeviceSample device, bool simulated = false);
+  void add(Topology topology);
+  void add(Bandwidth bandwidth);
 
   // As store_cell, but a value that cannot be read is counted and shown.
   void store(Sample& sample, Metric metric, std::string_view text, double scale = 1);

@@ -27,6 +27,7 @@ struct DeviceView {
   Readings readings;        // The last that it gave.
   int64_t answered_ns = 0;  // When; 0 if never.
   bool answers = true;
+  bool lists_processes = true;
   std::optional<GpuReport> report;  // Nothing until there is a sample to judge.
   std::vector<std::string> alerts;  // A word or two each, the gravest first.
   Past<kChartedMetrics.size()> past;

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "model/bandwidth.h"
 #include "model/finding.h"
 #include "model/identity.h"
 #include "model/kernels/answer.h"
@@ -99,7 +100,24 @@ struct Report {
   std::vector<std::string> warnings;  // About the input: what was skipped or assumed.
   TraceReport timelines;
   KernelsReport kernels;
+  std::vector<TopologyReport> topologies;
+  std::vector<Bandwidth> bandwidths;
   std::optional<JobReport> job;
 };
+
+// Those that concern several GPUs, of every part of the report.
+inline std::vector<Finding> shared_findings(const Report& report) {
+  std::vector<Finding> all = report.timelines.findings;
+  const auto add = [&](const auto& part) {
+    all.insert(all.end(), part.findings.begin(), part.findings.end());
+  };
+  std::ranges::for_each(report.topologies, add);
+  std::ranges::for_each(report.bandwidths, add);
+  for (const GpuReport& gpu : report.gpus) {
+    std::ranges::copy_if(gpu.findings, std::back_inserter(all),
+                         [](const Finding& one) { return one.id == FindingId::straggler; });
+  }
+  return all;
+}
 
 }  // namespace gpuwhy

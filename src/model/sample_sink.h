@@ -2,6 +2,7 @@
 
 #include <string>
 
+#include "model/bandwidth.h"
 #include "model/origin.h"
 #include "model/sample.h"
 
@@ -24,6 +25,10 @@ class SampleSink {
 
   // The sink for a GPU, which lives as long as this one. A reader in a hurry keeps it.
   virtual DeviceSink& gpu(const Origin& origin, const Identity& identity) = 0;
+
+  // What a file says of links, and not of GPUs over time.
+  virtual void add_topology(Topology topology) = 0;
+  virtual void add_bandwidth(Bandwidth bandwidth) = 0;
 
   // Says that the input was skipped or repaired, or that something about it was assumed.
   virtual void warn(std::string message) = 0;

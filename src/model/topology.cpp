@@ -36,4 +36,12 @@ size_t Topology::gpu_count() const {
   return std::ranges::count(endpoints, true, &Endpoint::is_gpu);
 }
 
+bool is_awake(const PciStep& step, const Endpoint& below) {
+  return below.is_working || step.now.generation >= step.most().generation;
+}
+
+PcieLink link_at_work(const PciStep& step, const Endpoint& below) {
+  return is_awake(step, below) ? narrowest(step.now, step.most()) : step.most();
+}
+
 }  // namespace gpuwhy

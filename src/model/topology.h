@@ -71,6 +71,11 @@ struct Endpoint {
   std::string label() const;
 };
 
+// A link that rests drops its speed, and may drop its width with it. Otherwise what it runs as is
+// what it trained to.
+bool is_awake(const PciStep& step, const Endpoint& below);
+PcieLink link_at_work(const PciStep& step, const Endpoint& below);
+
 struct Topology {
   std::string file;  // Empty for this machine.
   bool has_tree = false;

@@ -4,6 +4,7 @@
 
 #include "present/job_output.h"
 #include "present/kernels/json.h"
+#include "present/links/json.h"
 #include "present/timeline/json.h"
 #include "present/timeline/words.h"
 
@@ -111,15 +112,19 @@ Json report_object(const Report& report, std::optional<size_t> most_kernels) {
   for (const RankReport& rank : timelines.ranks) std::ranges::for_each(rank.warnings, add_once);
   std::ranges::for_each(timelines.notes, add_once);
   std::ranges::for_each(report.kernels.warnings, add_once);
+  for (const TopologyReport& one : report.topologies) std::ranges::for_each(one.notes, add_once);
+  for (const Bandwidth& one : report.bandwidths) std::ranges::for_each(one.notes, add_once);
   if (report.job) std::ranges::for_each(job_notes(*report.job), add_once);
   Json object{
       {"schema", 1},
       {"warnings", warnings},
-      {"findings", array_of(timelines.findings, finding_json)},
+      {"findings", array_of(shared_findings(report), finding_json)},
       {"gpus", array_of(report.gpus, gpu_json)},
       {"ranks", array_of(timelines.ranks, [&](auto& rank) { return rank_json(timelines, rank); })},
       {"kernels", kernels_json(report.kernels, most_kernels)},
-      {"traces", array_of(timelines.traces, trace_json)}};
+      {"traces", array_of(timelines.traces, trace_json)},
+      {"topologies", array_of(report.topologies, topology_json)},
+      {"bandwidths", array_of(report.bandwidths, bandwidth_json)}};
   if (report.job) object["job"] = job_json(*report.job);
   return object;
 }

@@ -11,6 +11,7 @@
 #include "present/gpu_group.h"
 #include "present/job_output.h"
 #include "present/kernels/output.h"
+#include "present/links/output.h"
 #include "present/readings_text.h"
 #include "present/series_text.h"
 #include "present/timeline/text.h"
@@ -146,6 +147,10 @@ std::string report_text(const Report& report, const Style& style) {
   std::string rest = timelines_text(report.timelines, style);
   const std::string kernels = kernels_text(report.kernels, style);
   rest += (rest.empty() || kernels.empty() ? "" : "\n") + kernels;
+  for (const TopologyReport& one : report.topologies)
+    rest += (rest.empty() ? "" : "\n") + topology_text(one, style);
+  for (const Bandwidth& one : report.bandwidths)
+    rest += (rest.empty() ? "" : "\n") + bandwidth_text(one, style);
   if (report.gpus.empty() && !rest.empty()) return rest;
   return ReportWriter(report, style).write() + (rest.empty() ? "" : "\n") + rest;
 }

@@ -91,7 +91,7 @@ class Arithmetic final : public Workload {
 
   Session& session_;
   Computation computation_;
-  Launch launch_{};
+  KernelCall launch_{};
 };
 
 class TinyKernels final : public Workload {

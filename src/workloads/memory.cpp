@@ -104,7 +104,7 @@ class Sweep final : public Workload {
   Session& session_;
   Buffer in_;
   Buffer out_;
-  Launch launch_;
+  KernelCall launch_;
 };
 
 class Copy final : public Workload {

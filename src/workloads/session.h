@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <span>
 #include <vector>
@@ -9,7 +10,7 @@
 
 namespace gpuwhy {
 
-struct Launch {
+struct KernelCall {
   const char* kernel;
   uint32_t blocks;
   uint32_t threads;
@@ -17,9 +18,10 @@ struct Launch {
   CUdeviceptr out = 0;
   uint32_t count = 0;
   uint32_t shared_bytes = 0;
+  CUstream stream = nullptr;
 };
 
-// One thread's use of one GPU: its context, the kernels and the memory, all freed at the end.
+// One GPU, for one thread at a time: its context, the kernels and the memory, all freed at the end.
 // After a call fails, later ones do nothing, so callers check status() once for a series of steps.
 class Session {
  public:
@@ -39,14 +41,28 @@ class Session {
   std::span<uint32_t> allocate_pinned(size_t words);
 
   // These queue work in order, and may return before it is done.
-  void launch(const Launch& launch);
-  void upload(CUdeviceptr to, std::span<const uint32_t> from);
-  void download(std::span<uint32_t> to, CUdeviceptr from);
+  void launch(const KernelCall& launch);
+  void upload(CUdeviceptr to, std::span<const uint32_t> from, CUstream stream = nullptr);
+  void download(std::span<uint32_t> to, CUdeviceptr from, CUstream stream = nullptr);
+  // To memory of `owner`, which may be this session.
+  void copy(CUdeviceptr to, const Session& owner, CUdeviceptr from, size_t bytes, CUstream stream);
+  // What `stream` gets from here on waits for what `other` has so far.
+  void join(CUstream stream, CUstream other);
+
+  // The GPU's own time for what `queue` puts on the stream. It waits for that.
+  double time_ns(CUstream stream, const std::function<void()>& queue);
+
+  // Makes it the calling thread's GPU.
+  void enter();
+  // One that waits for no other.
+  CUstream make_stream();
+  void set_peer_access(const Session& peer, bool is_on);
+  void give_up(Error error) { status_ = fail(std::move(error)); }
 
   // Waits, asleep, for what was queued before the previous call. What was queued since then keeps
   // the GPU busy meanwhile.
   void wait_for_earlier_work();
-  void wait_for_all_work();
+  void wait_for_all_work(CUstream stream = nullptr);
 
  private:
   void check(const char* what, CUresult result);
@@ -56,6 +72,8 @@ class Session {
   CUcontext context_ = nullptr;
   CUmodule module_ = nullptr;
   CUevent marks_[2] = {};
+  CUevent timers_[2] = {};
+  std::vector<CUstream> streams_;
   const char* kernel_name_ = nullptr;
   CUfunction kernel_ = nullptr;
   std::vector<CUdeviceptr> device_memory_;

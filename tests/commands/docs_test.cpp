@@ -8,9 +8,9 @@ namespace gpuwhy::test {
 namespace {
 
 TEST(Docs, GiveARuleForEveryVerdictAndFinding) {
-  const std::string page = contents_of(PROJECT_DIR "/docs/verdicts.md") +
-                           contents_of(PROJECT_DIR "/docs/timelines.md") +
-                           contents_of(PROJECT_DIR "/docs/kernels.md");
+  const std::string page =
+      contents_of(PROJECT_DIR "/docs/verdicts.md") + contents_of(PROJECT_DIR "/docs/timelines.md") +
+      contents_of(PROJECT_DIR "/docs/multi-gpu.md") + contents_of(PROJECT_DIR "/docs/kernels.md");
   for (const auto name : kVerdictNames.all)
     EXPECT_THAT(page, HasSubstr(fmt::format("| `{}` |", name)));
   for (const auto name : kFindingNames.all)

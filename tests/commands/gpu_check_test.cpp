@@ -89,6 +89,12 @@ TEST_F(GpuCheck, TracesEveryLoad) {
                     HasSubstr("pass trace starved, findings"), HasSubstr("skip trace-pytorch")));
 }
 
+TEST_F(GpuCheck, MeasuresTheLinks) {
+  EXPECT_THAT(
+      unwrapped(check(h100(R"({"link_gb": 52, "iteration_ns": 4000})"), "--only links").out),
+      AllOf(HasSubstr("note links, to-gpu 52.0 GB/s, good"), HasSubstr("failed 0")));
+}
+
 TEST_F(GpuCheck, RunsALoadAsAJob) {
   const Outcome outcome = check(gpu_that_reacts(), "--only run,collector");
   EXPECT_THAT(unwrapped(outcome.out),

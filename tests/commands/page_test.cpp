@@ -165,6 +165,15 @@ TEST_F(Page, ASeriesOfReadingsGetsCharts) {
   EXPECT_EQ(seen, Json({{"title", "GPU 0: busy"}, {"charts", 2}, {"phases", {"idle", "busy"}}}));
 }
 
+TEST_F(Page, WiringAndCopyRatesGetTables) {
+  make_page(scratch.write("links.txt",
+                          "\tGPU0\tGPU1\tCPU Affinity\nGPU0\t X \tNV4\t0-7\nGPU1\tNV4\t X \t0-7\n"
+                          "Running host_to_device_memcpy_ce.\n 0 1\n0 12.29 12.31\n"));
+  EXPECT_EQ(in_browser(R"(return [texts("h1"), texts("td[title='NVLink, 4 links']")];)"),
+            Json::array(
+                {Json::array({"Topology of 2 GPUs", "Copy rates"}), Json::array({"NV4", "NV4"})}));
+}
+
 TEST_F(Page, ManyTracesShareTheSizeLimitByLevelOfDetail) {
   constexpr int kKernels = 60'000;
   std::string large = "[";

@@ -33,7 +33,7 @@ TEST(Pick, PassesOverWhatIsBusySickOrSmallAndSaysWhy) {
       AllOf(HasSubstr("2 GPUs wanted, and 1 of 6 free"), HasSubstr("4100000"),
             HasSubstr("GPU 2 is not healthy (ecc)"), HasSubstr("GPU 3 has only 15.2 GiB free")));
   EXPECT_THAT(picked(machine, "--min-free 20"), HasSubstr("not a size with a unit"));
-  EXPECT_THAT(picked(machine, "--wait --min-free 1TiB"), Not(HasSubstr("Waiting")));
+  EXPECT_THAT(picked(machine, "--wait --min-free 79.5GiB"), HasSubstr("there would be too few"));
   EXPECT_THAT(json_of(machine.run({"pick", "--json"}))["cuda_visible_devices"].get<std::string>(),
               testing::StartsWith("GPU-00000005-"));
 }
@@ -47,7 +47,7 @@ TEST(Pick, PrefersTheBestConnectedWithinWhatIsVisible) {
   EXPECT_EQ(picked(machine, "-n 2"), "1,3");
   EXPECT_EQ(picked(machine, "-n 2", "CUDA_VISIBLE_DEVICES=0,1,2"), "0,2");
   EXPECT_THAT(picked(machine, "", "CUDA_VISIBLE_DEVICES="),
-              HasSubstr("0 of 0 free in CUDA_VISIBLE_DEVICES"));
+              HasSubstr("CUDA_VISIBLE_DEVICES shows no GPU"));
 }
 
 TEST(Pick, GivesPicksThatStartTogetherDifferentGpus) {

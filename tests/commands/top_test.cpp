@@ -128,7 +128,7 @@ TEST(Top, PrintsOnceIntoAPipe) {
   const FakeMachine machine(
       {working_h100(),
        h100(
-           R"({"gpm": null, "mig": [{"uuid": "MIG-1", "name": "H100 MIG 1g.10gb", "gpu_instance": 1,
+           R"({"mig": [{"uuid": "MIG-1", "name": "H100 MIG 1g.10gb", "gpu_instance": 1,
       "compute_instance": 0, "total_mib": 9000, "gpm": {"2": 80}, "processes": [{"pid": 4100001, "mib": 700}]}]})"),
        h100()});
   const std::string text =

@@ -93,7 +93,7 @@ TEST(TopScreen, GivesAnUnknownNoNumber) {
   Monitor monitor;
   monitor.add({}, {kSecond, {{{.index = 0}, {}}}});
   EXPECT_THAT(unwrapped(text_of(monitor.view(), {.unicode = false}, {80, 24})),
-              HasSubstr("0 unknown - - - - - - - "));
+              AllOf(HasSubstr("0 unknown - - - - - - - "), HasSubstr("cannot be listed on GPU 0")));
 }
 
 TEST(TopKeys, AreTakenWholeHoweverTheyArrive) {

@@ -97,7 +97,7 @@ std::optional<std::string> refusal_of(std::string_view word) {
       "--multi-instance-gpu -gtt "
       "--gpu-target-temp -den --dram-encryption -t --toggle-led --set-hostname";
   constexpr std::string_view kUnserved =
-      "topo nvlink mig vgpu drain clocks compute-policy boost-slider power-hint conf-compute c2c "
+      "nvlink mig vgpu drain clocks compute-policy boost-slider power-hint conf-compute c2c "
       "gpm pci daemon replay "
       "encodersessions fbcsessions power-smoothing power-profiles prm -u --unit -B "
       "--list-excluded-gpus --dtd "

@@ -13,6 +13,8 @@
 #include "commands/output.h"
 #include "commands/smi/mode.h"
 #include "model/driver_problem.h"
+#include "present/links/output.h"
+#include "sources/topology/survey.h"
 
 namespace gpuwhy::smi {
 namespace {
@@ -110,11 +112,23 @@ Status run_rounds(Mode& mode, Session& session, Output& output) {
   }
 }
 
+Status run_topo(std::span<const std::string> words) {
+  if (words.size() != 1 || (words[0] != "-m" && words[0] != "--matrix"))
+    return complain("of topo, only -m is served; 'gpuwhy topo' shows more", not_available);
+  const auto topology = survey_topology(SamplingPlan().timeout_ns);
+  if (!topology)
+    return complain(topology.error().message, status_of_failed_start(topology.error()));
+  const bool has_lost =
+      std::ranges::count(topology->endpoints, DeviceState::lost, &Endpoint::state) > 0;
+  return Output({}).write(smi_topology_matrix(*topology)).value_or(has_lost ? gpu_lost : success);
+}
+
 }  // namespace
 
 int run(std::span<const std::string> words) {
   std::signal(SIGPIPE, SIG_IGN);
   std::signal(SIGXFSZ, SIG_IGN);
+  if (!words.empty() && words[0] == "topo") return run_topo(words.subspan(1));
   const ModeKind* kind = &kPlainMode;
   for (const ModeKind* named : {&kDmonMode, &kPmonMode, &kStatsMode}) {
     if (!words.empty() && words[0] == named->name) kind = named;

@@ -9,6 +9,7 @@
 #include "commands/output.h"
 #include "commands/top/session.h"
 #include "model/visible.h"
+#include "sources/host/proc.h"
 #include "sources/host/terminal.h"
 
 namespace gpuwhy {
@@ -76,6 +77,9 @@ class TopCommand final : public Command {
       const auto pid = parse_index(text);
       if (!pid) return fail_usage("-p: '{}' is not a pid", printable(text));
       state_.only.pids.push_back(*pid);
+    }
+    for (std::string& user : state_.only.users) {
+      if (const auto uid = parse_index(user)) user = user_name(*uid);
     }
     state_.is_replay = live_.replay().has_value();
     if (state_.is_replay && interval_)

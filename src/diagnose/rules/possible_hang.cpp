@@ -18,6 +18,12 @@ bool is_spinning(const JudgedPhase& phase) {
          *traffic <= threshold::kNoTrafficPercent;
 }
 
+bool ends_spinning(const GpuCase& gpu) {
+  const auto last_work = std::find_if(gpu.phases.rbegin(), gpu.phases.rend(),
+                                      [](const JudgedPhase& phase) { return phase.in_a_job; });
+  return last_work != gpu.phases.rend() && is_spinning(*last_work);
+}
+
 std::optional<Finding> possible_hang(const GpuCase& gpu) {
   const Totals* longest = nullptr;
   for (const JudgedPhase& phase : gpu.phases) {

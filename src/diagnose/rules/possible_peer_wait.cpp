@@ -5,12 +5,6 @@
 namespace gpuwhy {
 namespace {
 
-bool ends_spinning(const GpuCase& gpu) {
-  const auto last_work = std::find_if(gpu.phases.rbegin(), gpu.phases.rend(),
-                                      [](const JudgedPhase& phase) { return phase.in_a_job; });
-  return last_work != gpu.phases.rend() && is_spinning(*last_work);
-}
-
 bool belong_together(const Process& a, const Process& b) {
   if (a.kind != ProcessKind::compute || b.kind != ProcessKind::compute) return false;
   if (a.pid == b.pid) return true;

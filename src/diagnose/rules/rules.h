@@ -4,7 +4,9 @@
 #include <span>
 
 #include "diagnose/gpu_case.h"
+#include "diagnose/jobs.h"
 #include "model/finding.h"
+#include "model/topology.h"
 
 // The finding rules, one a file. Each is a pure function of one GPU's case.
 namespace gpuwhy {
@@ -30,8 +32,12 @@ inline constexpr Rule kRules[] = {xid,           ecc,          power_brake,     
 // This one also looks at the job's other GPUs, which it finds among `all`.
 std::optional<Finding> possible_peer_wait(const GpuCase& gpu, std::span<const GpuCase> all);
 
+// Whether it differs from the others of its job in a way that holds them up.
+std::optional<Finding> odd_one_out(const GpuCase& gpu, const JobGpus& job);
+
 // Whether kernels ran without pause while doing next to nothing, as one does that waits in a loop.
 bool is_spinning(const JudgedPhase& phase);
+bool ends_spinning(const GpuCase& gpu);
 
 // The metrics under their catalogue keys.
 inline std::vector<Evidence> evidence_of(const Readings& readings,

@@ -158,8 +158,9 @@ void Study::add(const Scope& scope) {
     const TrackCase track = make_track_case(scope, *gpu, roles, step_name_);
     report_.ranks.push_back(report_on(track));
     if (scope.gpus().size() > 1) {
-      working.push_back(
-          {gpu->device, track.steady.bounds(), track.compute.shared_with(track.steady)});
+      working.push_back({gpu->device, track.steady.bounds(),
+                         track.compute.shared_with(track.steady),
+                         track.compute.shared_with(track.whole), track.threads});
     }
   }
   if (report_.ranks.size() == first_rank)
@@ -171,7 +172,7 @@ void Study::add(const Scope& scope) {
     }
     for (Finding& finding : rank.findings) finding.place->trace = trace;
   }
-  if (auto finding = serialized_gpus(working)) {
+  if (auto finding = serialized_gpus(scope.timeline(), roles, working)) {
     finding->place->trace = trace;
     report_.findings.push_back(std::move(*finding));
   }

@@ -41,7 +41,7 @@ Line title_line(const Scene& scene, const Layout& layout, size_t first) {
   return left.fit(scene.columns - right.width()).add(right);
 }
 
-Line keys_line(const State& state) {
+Line keys_line(const State& state, size_t columns) {
   if (state.prompt == Prompt::filter)
     return Line(" Filter: ", Tone::strong).add(state.filter + "_");
   if (state.prompt == Prompt::search)
@@ -60,16 +60,20 @@ Line keys_line(const State& state) {
   } else if (state.is_replay) {
     keys.insert(keys.end(), {{"p", "pause"}, {"[ ]", "seek"}, {"- +", "speed"}, {down, "process"}});
   } else if (state.selected) {
-    keys.insert(keys.end(), {{"Enter", "graphs"}, {"Space", "tag"}, {"e", "env"}, {"t", "tree"}});
-    if (state.why_no_signals.empty()) keys.emplace_back("I T K", "signal");
+    keys = {{"q", "quit"},    {"h", "help"}, {"I T K", "signal"}, {"Enter", "graphs"},
+            {"Space", "tag"}, {"e", "env"},  {"t", "tree"},       {"w", "why"}};
+    if (!state.why_no_signals.empty()) keys.erase(keys.begin() + 2);
   } else {
     keys.insert(
         keys.end(),
         {{down, "process"}, {"o", "sort"}, {"F", "filter"}, {"s", "search"}, {"t", "tree"}});
   }
   Line line;
-  for (const auto& [key, meaning] : keys)
-    line.add(fmt::format(" {}", key), Tone::strong).add(fmt::format(" {} ", meaning), Tone::faint);
+  for (const auto& [key, meaning] : keys) {
+    const Line hint =
+        Line(fmt::format(" {}", key), Tone::strong).add(fmt::format(" {} ", meaning), Tone::faint);
+    if (line.width() + hint.width() <= columns + 1) line.add(hint);
+  }
   return line;
 }
 
@@ -121,7 +125,8 @@ void compose_page(const Scene& scene, size_t rows, Frame& frame) {
   frame.first_page_line =
       scrolled(scene.state.first_page_line, std::nullopt, shown, page.size() - 1);
   frame.lines = {title_line(scene, {}, 0), page[0]};
-  if (frame.first_page_line + shown < page.size() - 1) frame.lines[1].add("  (more below)");
+  if (frame.first_page_line + shown < page.size() - 1)
+    frame.lines[1].fit(scene.columns - std::min<size_t>(scene.columns, 8)).add(" (more)");
   std::ranges::copy(std::span(page).subspan(1 + frame.first_page_line, shown),
                     std::back_inserter(frame.lines));
 }
@@ -140,7 +145,7 @@ Frame compose(const Scene& scene, size_t rows) {
   (state.page == Page::main ? compose_main : compose_page)(scene, rows, frame);
   if (!state.is_once) {
     frame.lines.resize(rows);
-    if (rows > 1) frame.lines.back() = keys_line(state);
+    if (rows > 1) frame.lines.back() = keys_line(state, scene.columns);
   }
   for (Line& line : frame.lines) line.fit(scene.columns);
   if (state.prompt == Prompt::signal) frame.question = question_of(state, {scene.columns, rows});

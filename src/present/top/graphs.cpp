@@ -84,7 +84,8 @@ Line verdict_strip(const std::deque<Verdict>& verdicts, size_t columns, bool uni
   for (auto run = verdicts.end() - count; run != verdicts.end();) {
     const auto end = std::find_if(run, verdicts.end(), [&](Verdict one) { return one != *run; });
     const auto length = static_cast<size_t>(end - run);
-    std::string name(kVerdictNames[*run].substr(0, length));
+    std::string name(kVerdictNames[*run].substr(
+        0, end == verdicts.end() ? length : std::max<size_t>(length - 1, 1)));
     name[0] = static_cast<char>(std::toupper(name[0]));
     line.add(name + times(unicode ? "─" : "-", length - name.size()), tone_of(*run));
     run = end;

@@ -69,7 +69,10 @@ class PageWriter {
 
   void listing() {
     title(scene_.state.listing_title);
-    for (const std::string& line : scene_.state.listing) words(line);
+    // A tree's lines wrap under their own text.
+    for (const std::string& line : scene_.state.listing)
+      words(line, Tone::plain,
+            3 + (line.starts_with(' ') ? line.find_first_not_of(" 0123456789") : 0));
   }
 
   void judgement(const GpuReport& report) {

@@ -110,10 +110,17 @@ Lines processes_panel(const Scene& scene, size_t first, size_t count) {
     }));
     lines.back().is_inverted = row == selected;
   }
-  if (scene.processes.empty() && count > 0)
-    lines.emplace_back(scene.machine.processes.empty() ? " No process is listed."
-                                                       : " No process passes the filter.",
-                       Tone::faint);
+  std::string unlisted;
+  for (const DeviceView& device : scene.machine.devices)
+    unlisted += device.lists_processes ? "" : " " + device.label;
+  if (lines.size() > count) return lines;
+  if (!unlisted.empty()) {
+    lines.emplace_back(" Processes cannot be listed on GPU" + unlisted, Tone::poor);
+  } else if (scene.processes.empty()) {
+    lines.emplace_back(
+        scene.machine.processes.empty() ? " No processes." : " No process passes the filter.",
+        Tone::faint);
+  }
   return lines;
 }
 

@@ -167,6 +167,25 @@ std::optional<int> Program::wait_for(int64_t ns) {
   return status;
 }
 
+Result<int> run_to_its_end(std::span<const std::string> command,
+                           std::span<const std::string> variables) {
+  auto program = Program::prepare(command, variables);
+  if (!program) return fail(program.error());
+  const Descriptor input(fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 3));
+  const Descriptor output(fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 3));
+  const auto on_pipe = std::signal(SIGPIPE, SIG_IGN);
+  const auto on_size = std::signal(SIGXFSZ, SIG_IGN);
+  if (const int error = program->start(); error != 0)
+    return fail("{}", cannot_run_text(command[0], error));
+  std::optional<int> status;
+  while (!status) status = program->wait_for(kSecondNs);
+  dup2(input.get(), STDIN_FILENO);
+  dup2(output.get(), STDOUT_FILENO);
+  std::signal(SIGPIPE, on_pipe);
+  std::signal(SIGXFSZ, on_size);
+  return *status;
+}
+
 int foreseen_exec_error(const std::string& name) {
   if (contains(name, "/")) return access(name.c_str(), X_OK) == 0 ? 0 : errno;
   return environment_variable("PATH") && find_on_path(name).empty() ? ENOENT : 0;

@@ -37,6 +37,11 @@ class Program {
   sigset_t mask_before_{};
 };
 
+// Runs a program as Program does, and then takes standard input and output back. Gives waitpid's
+// status.
+Result<int> run_to_its_end(std::span<const std::string> command,
+                           std::span<const std::string> variables);
+
 // What exec will say, as far as it can be known first: a slip in a name must not cost an old file.
 int foreseen_exec_error(const std::string& name);
 

@@ -7,7 +7,8 @@
 //   "running":     a file that holds this process's command line while it has a context
 //
 // and of a GPU or MIG instance: "attributes" by number, "free_bytes", "peers" by NVML's index, and
-// "corrupts", which flips a bit of whatever is copied to the host.
+// "corrupts", which flips a bit of whatever is copied to the host. timing.h has those that set its
+// speed.
 #include <cuda.h>
 
 #include <dlfcn.h>
@@ -15,12 +16,15 @@
 #include <cstring>
 #include <map>
 #include <mutex>
+#include <set>
 #include <sstream>
 
 #include "fakes/cuda/kernels.h"
 #include "fakes/cuda/launch_parameters.h"
+#include "fakes/cuda/timing.h"
 #include "fakes/cuda/tool.h"
 #include "fakes/scenario.h"
+#include "recipes.h"
 
 using fake::Json;
 using fake::require;
@@ -33,11 +37,18 @@ struct CUctx_st {
   size_t used_bytes = 0;
   int shared_limit = 48 << 10;
   std::map<CUdeviceptr, std::vector<char>> memory;
+  std::set<CUctx_st*> accessible;
 };
 struct CUmod_st {
   std::string_view image;
 };
-struct CUevent_st {};
+struct CUstream_st : fake::StreamClock {
+  CUctx_st* owner;
+  bool is_timing = false;
+};
+struct CUevent_st : fake::StreamClock {
+  bool is_timed;
+};
 // NOLINTEND(readability-identifier-naming)
 
 namespace {
@@ -48,6 +59,8 @@ std::vector<CUctx_st> devices;
 thread_local CUctx_st* current = nullptr;
 fake::Tool* tool = nullptr;
 std::atomic<uint32_t> last_correlation = 0;
+std::mutex pinned_mutex;
+std::set<const void*> pinned;
 
 CUresult enter(const char* function) {
   const Json& settings = fake::scenario();
@@ -77,9 +90,18 @@ size_t free_bytes() {
   return context().device.value("free_bytes", size_t{4} << 20) - context().used_bytes;
 }
 
-char* device_bytes(CUdeviceptr address, size_t count) {
-  auto block = context().memory.upper_bound(address);
-  require(block != context().memory.begin(), "a copy must start in an allocation");
+// Work on the default stream takes no time.
+void spend(CUstream stream, fake::Way way, size_t bytes, const void* host = nullptr) {
+  if (stream == nullptr) return;
+  require(stream->owner == &context(), "a stream must be of the current context");
+  const std::scoped_lock lock(pinned_mutex);
+  stream->add(
+      fake::copy_ns(context().device, way, bytes, host != nullptr && !pinned.contains(host)));
+}
+
+char* device_bytes(CUdeviceptr address, size_t count, CUctx_st& owner = context()) {
+  auto block = owner.memory.upper_bound(address);
+  require(block != owner.memory.begin(), "a copy must start in an allocation");
   --block;
   require(address + count <= block->first + block->second.size(),
           "a copy must stay within one allocation");
@@ -299,12 +321,17 @@ CUresult cuFuncSetAttribute(CUfunction /*function*/, CUfunction_attribute attrib
 
 CUresult cuLaunchKernel(CUfunction function, unsigned grid_x, unsigned grid_y, unsigned grid_z,
                         unsigned block_x, unsigned block_y, unsigned block_z, unsigned shared_bytes,
-                        CUstream /*stream*/, void** parameters, void** /*extra*/) {
+                        CUstream stream, void** parameters, void** /*extra*/) {
   ENTER();
   require(grid_x > 0 && block_x > 0 && block_x <= 1024 && grid_y * grid_z * block_y * block_z == 1,
           "a launch needs a valid shape");
   require(static_cast<int>(shared_bytes) <= context().shared_limit,
           "over 48 KiB of shared memory must be asked for");
+  if (stream != nullptr && context().device.contains("iteration_ns")) {
+    stream->add(context().device["iteration_ns"].get<double>() *
+                static_cast<gpuwhy::recipe::Arguments*>(parameters[0])->count);
+    return CUDA_SUCCESS;
+  }
   const auto& kernel = *reinterpret_cast<const fake::Kernel*>(function);
   traced(__func__,
          {.kind = fake::Activity::kernel,
@@ -347,6 +374,8 @@ CUresult cuMemFree(CUdeviceptr address) {
 CUresult cuMemHostAlloc(void** address, size_t bytes, unsigned /*flags*/) {
   ENTER();
   *address = std::malloc(bytes);
+  const std::scoped_lock lock(pinned_mutex);
+  pinned.insert(*address);
   return CUDA_SUCCESS;
 }
 
@@ -355,22 +384,66 @@ CUresult cuMemFreeHost(void* address) {
   return CUDA_SUCCESS;
 }
 
-CUresult cuMemcpyHtoDAsync(CUdeviceptr to, const void* from, size_t bytes, CUstream /*stream*/) {
+CUresult cuMemcpyHtoDAsync(CUdeviceptr to, const void* from, size_t bytes, CUstream stream) {
+  spend(stream, fake::Way::to_gpu, bytes, from);
   traced(__func__, {.kind = fake::Activity::copy, .bytes = bytes, .way = 1, .to = 3},
          [&] { std::memcpy(device_bytes(to, bytes), from, bytes); });
   return CUDA_SUCCESS;
 }
 
-CUresult cuMemcpyDtoHAsync(void* to, CUdeviceptr from, size_t bytes, CUstream /*stream*/) {
+CUresult cuMemcpyDtoHAsync(void* to, CUdeviceptr from, size_t bytes, CUstream stream) {
+  spend(stream, fake::Way::to_host, bytes, to);
   traced(__func__, {.kind = fake::Activity::copy, .bytes = bytes, .way = 2, .from = 3},
          [&] { std::memcpy(to, device_bytes(from, bytes), bytes); });
   if (context().device.value("corrupts", false)) static_cast<char*>(to)[bytes - 1] ^= 1;
   return CUDA_SUCCESS;
 }
 
-CUresult cuEventCreate(CUevent* event, unsigned /*flags*/) {
+CUresult cuMemcpyDtoDAsync(CUdeviceptr to, CUdeviceptr from, size_t bytes, CUstream stream) {
+  spend(stream, fake::Way::on_device, bytes);
+  std::memcpy(device_bytes(to, bytes), device_bytes(from, bytes), bytes);
+  return CUDA_SUCCESS;
+}
+
+CUresult cuMemcpyPeerAsync(CUdeviceptr to, CUcontext receiver, CUdeviceptr from, CUcontext sender,
+                           size_t bytes, CUstream stream) {
+  spend(stream, sender->accessible.contains(receiver) ? fake::Way::peer : fake::Way::through_host,
+        bytes);
+  std::memcpy(device_bytes(to, bytes, *receiver), device_bytes(from, bytes, *sender), bytes);
+  return CUDA_SUCCESS;
+}
+
+CUresult cuCtxEnablePeerAccess(CUcontext peer, unsigned flags) {
+  const Json& peers = fake::list_in(context().device, "peers");
+  require(flags == 0 && std::count(peers.begin(), peers.end(), peer->nvml_index) > 0,
+          "peer access must be possible");
+  return context().accessible.insert(peer).second ? CUDA_SUCCESS
+                                                  : CUDA_ERROR_PEER_ACCESS_ALREADY_ENABLED;
+}
+
+CUresult cuCtxDisablePeerAccess(CUcontext peer) {
+  return context().accessible.erase(peer) > 0 ? CUDA_SUCCESS : CUDA_ERROR_PEER_ACCESS_NOT_ENABLED;
+}
+
+CUresult cuStreamCreate(CUstream* stream, unsigned /*flags*/) {
+  *stream = new CUstream_st{{}, &context()};
+  return CUDA_SUCCESS;
+}
+
+CUresult cuStreamDestroy(CUstream stream) {
+  delete stream;
+  return CUDA_SUCCESS;
+}
+
+// The two streams' clocks have no common zero, so this takes the other's work to be no longer.
+CUresult cuStreamWaitEvent(CUstream stream, CUevent event, unsigned /*flags*/) {
+  stream->done = std::max(stream->done, event->done);
+  return CUDA_SUCCESS;
+}
+
+CUresult cuEventCreate(CUevent* event, unsigned flags) {
   context();
-  *event = new CUevent_st;
+  *event = new CUevent_st{{}, (flags & CU_EVENT_DISABLE_TIMING) == 0};
   return CUDA_SUCCESS;
 }
 
@@ -379,9 +452,29 @@ CUresult cuEventDestroy(CUevent event) {
   return CUDA_SUCCESS;
 }
 
-CUresult cuEventRecord(CUevent event, CUstream /*stream*/) {
+CUresult cuEventRecord(CUevent event, CUstream stream) {
   require(event != nullptr, "an event must be created first");
+  if (stream == nullptr) return CUDA_SUCCESS;
+  require(stream->owner == &context(), "a stream must be of the current context");
+  // Timed events come in pairs, around the work.
+  stream->is_timing = stream->is_timing != event->is_timed;
+  if (event->is_timed && stream->is_timing)
+    std::this_thread::sleep_for(std::chrono::milliseconds(context().device.value("late_ms", 0)));
+  static_cast<fake::StreamClock&>(*event) = static_cast<const fake::StreamClock&>(*stream);
   return CUDA_SUCCESS;
 }
 
-CUresult cuEventSynchronize(CUevent event) { return cuEventRecord(event, nullptr); }
+CUresult cuEventSynchronize(CUevent event) {
+  require(event != nullptr, "an event must be created first");
+  std::this_thread::sleep_until(event->done);
+  return CUDA_SUCCESS;
+}
+
+#undef cuEventElapsedTime
+// NOLINTNEXTLINE(readability-identifier-naming): the first version, which the header no longer
+// names
+extern "C" CUresult cuEventElapsedTime(float* ms, CUevent start, CUevent end) {
+  require(start->is_timed && end->is_timed, "both events must keep time");
+  *ms = static_cast<float>((end->busy_ns - start->busy_ns) / 1e6);
+  return CUDA_SUCCESS;
+}

@@ -55,7 +55,8 @@ nvmlReturn_t get(std::string_view function, nvmlDevice_t device, const char* key
 template <typename Entry>
 nvmlReturn_t list_shares(const Call& call, const char* key, unsigned long long since_us,
                          unsigned* count, Entry* entries) {
-  require(since_us != 0, "without a time stamp, process samples cover a long past");
+  require(since_us != 0 || scenario().contains("for_other_monitors"),
+          "without a time stamp, process samples cover a long past");
   if (call.status != NVML_SUCCESS) return call.status;
   if (call.device.contains("mig")) return NVML_ERROR_NOT_SUPPORTED;
   unsigned found = 0;

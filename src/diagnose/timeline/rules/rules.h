@@ -29,10 +29,13 @@ struct WorkingTime {
   int device;
   Interval span;
   Window working;
+  Window all_working;             // With start-up.
+  std::vector<uint32_t> threads;  // That launched it.
 };
 
 // For the GPUs of one trace, which share a clock.
-std::optional<Finding> serialized_gpus(std::span<const WorkingTime> gpus);
+std::optional<Finding> serialized_gpus(const Timeline& timeline, std::span<const CallRole> roles,
+                                       std::span<const WorkingTime> gpus);
 
 // Fills in each rank's exchange, and the report's focus if there is a straggler.
 std::optional<Finding> straggler(TraceReport& report);

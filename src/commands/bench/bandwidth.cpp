@@ -1,0 +1,62 @@
+#include "commands/bench/bench_options.h"
+#include "commands/page_option.h"
+#include "commands/report_options.h"
+#include "diagnose/links/links.h"
+#include "diagnose/peaks.h"
+#include "workloads/benches.h"
+
+namespace gpuwhy {
+namespace {
+
+class BandwidthCommand final : public Command {
+ public:
+  CommandHelp help() const override {
+    return {"bench bandwidth", "Measure copies to, from and between GPUs, and grade them",
+            "  gpuwhy bench bandwidth\n"
+            "  gpuwhy bench bandwidth -i 0,1 --json\n"
+            "  gpuwhy bench bandwidth --fail-on link-degraded"};
+  }
+
+  std::vector<Option> options() override {
+    std::vector<Option> options = bench_.options();
+    options.push_back(page_.option());
+    report_.add_to(options);
+    return options;
+  }
+
+  Result<ExitStatus> run() override {
+    const auto testbed = report_.check().and_then([&] { return page_.open({}); }).and_then([&] {
+      return bench_.prepare();
+    });
+    if (!testbed) return fail(testbed.error());
+    Bandwidth bandwidth;
+    std::vector<std::vector<bool>> peers;
+    for (const CudaDevice& device : testbed->devices) {
+      bandwidth.gpus.push_back(
+          {.identity = device.identity, .dram_bytes_per_s = peaks_of(device).dram_bytes_per_s});
+      peers.emplace_back();
+      for (const CudaDevice& other : testbed->devices)
+        peers.back().push_back(std::ranges::count(device.peers, other.ordinal) > 0);
+    }
+    Result<std::vector<CopyFigure>> figures;
+    measure_with_deadline(
+        *testbed, [&] { figures = measure_bandwidth(testbed->sites, peers, testbed->budget_ns); });
+    if (!figures) return fail(figures.error());
+    bandwidth.figures = std::move(*figures);
+    add_links(bandwidth, testbed->topology);
+    grade(bandwidth);
+    Report report{.bandwidths = {std::move(bandwidth)}};
+    return page_.write(report).and_then([&] { return report_.deliver(report); });
+  }
+
+ private:
+  BenchOptions bench_;
+  PageOption page_;
+  ReportOptions report_;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> make_bandwidth_command() { return std::make_unique<BandwidthCommand>(); }
+
+}  // namespace gpuwhy

@@ -1,0 +1,37 @@
+#pragma once
+
+#include "commands/cuda_machine.h"
+#include "model/topology.h"
+#include "workloads/benches.h"
+
+namespace gpuwhy {
+
+// The GPUs that a benchmark may use.
+struct Testbed {
+  std::vector<CudaDevice> devices;
+  std::vector<Site> sites;
+  Topology topology;  // Of the whole machine; empty without NVML.
+  int64_t budget_ns = 0;
+  int64_t timeout_ns = 0;
+};
+
+// What both benchmarks take.
+class BenchOptions {
+ public:
+  std::vector<Option> options();
+
+  // It forks. Fails for a GPU that is in use, unless forced.
+  Result<Testbed> prepare() const;
+
+ private:
+  std::vector<std::string> ids_;
+  std::optional<std::string> duration_;
+  std::optional<std::string> timeout_;
+  std::optional<std::string> sysfs_;
+  bool force_ = false;
+};
+
+// Runs the measurement, and ends the process if the driver hangs in it.
+void measure_with_deadline(const Testbed& testbed, const std::function<void()>& measure);
+
+}  // namespace gpuwhy

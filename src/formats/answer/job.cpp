@@ -1,0 +1,28 @@
+#include "formats/answer/job.h"
+
+#include <nlohmann/json.hpp>
+
+#include "base/units.h"
+
+namespace gpuwhy {
+
+Result<ProgramRun> read_job_answer(std::string_view json) try {
+  const auto answer = nlohmann::json::parse(json);
+  const auto& job = answer.at("job");
+  ProgramRun run{.wall_ns = job.at("wall_ns")};
+  if (job.at("wasted_ns").is_number())
+    run.wasted_percent = 100 * ratio_of(job["wasted_ns"], job.at("gpu_ns"));
+  for (const auto& gpu : answer.at("gpus")) {
+    run.verdicts.push_back(gpu.at("verdict"));
+    for (const auto& finding : gpu.at("findings")) {
+      const std::string id = finding.at("id");
+      if (finding.at("severity") != "info" && std::ranges::count(run.findings, id) == 0)
+        run.findings.push_back(id);
+    }
+  }
+  return run;
+} catch (const nlohmann::json::exception&) {
+  return fail("the run left no report");
+}
+
+}  // namespace gpuwhy

@@ -1,0 +1,55 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+
+#include "workloads/benches.h"
+#include "workloads/session.h"
+
+namespace gpuwhy {
+
+// One GPU, set up to be timed: two buffers on it, pinned ones on the host, and two streams.
+class Station {
+ public:
+  // The pinned memory is placed by the calling thread's NUMA node.
+  Station(int ordinal, size_t most_bytes);
+
+  // Queues a copy. Bytes go from `source` or the first device buffer, to `landing` or the second.
+  void to_gpu(size_t count, bool is_pageable = false);
+  void to_host(size_t count, bool is_pageable = false, CUstream stream = nullptr);
+  void on_device(size_t count);
+  void to_peer(const Station& peer, size_t count);
+
+  // Whether the first `count` bytes that landed, on the host or the device, are those that were
+  // sent. It then spoils them, so that the next copy cannot pass on this one's work.
+  bool host_has(size_t count, bool is_pageable = false);
+  bool device_has(size_t count);
+
+  Session session;
+  size_t bytes;
+  CUstream main;
+  CUstream side;
+  CUdeviceptr filled;  // Holds the pattern.
+  CUdeviceptr landing;
+
+ private:
+  std::span<uint32_t> source_;
+  std::span<uint32_t> host_landing_;
+  std::vector<uint32_t> pageable_source_;
+  std::vector<uint32_t> pageable_landing_;
+};
+
+using Stations = std::vector<std::unique_ptr<Station>>;
+
+// Runs `work` for each of those places at once, on a thread of its own near its GPU.
+void on_threads(std::span<const Site> sites, size_t first, size_t count,
+                const std::function<void(size_t)>& work);
+
+Result<Stations> open_stations(std::span<const Site> sites, size_t most_bytes);
+Result<> status_of(const Stations& stations);
+
+// Pinned copies to or from every GPU at once.
+std::vector<CopyFigure> measure_together(std::span<const Site> sites, const Stations& stations,
+                                         Copy copy);
+
+}  // namespace gpuwhy
