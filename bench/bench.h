@@ -47,6 +47,8 @@ struct BusyMachine {
 
 void collector();
 void top();
+void serve();
+void fleet();
 void verdict();
 void csv();
 void smi();

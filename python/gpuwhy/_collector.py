@@ -105,7 +105,7 @@ class ResourceMetricCollector:
         tag: str = "metrics-daemon",
         start: bool = True,
     ) -> threading.Thread:
-        """Calls `on_collect` on a daemon thread every `interval` seconds, until it returns false."""
+        """Calls `on_collect` on a thread every `interval` seconds, until it returns false."""
         period = self.interval if interval is None else interval
         if not 0 < period < math.inf:
             raise ValueError(f"the interval must be a number of seconds above 0, not {period!r}")

@@ -110,7 +110,9 @@ Result<ExitStatus> parse_and_run(int argc, char** argv, std::string& invoked) {
     app->allow_non_standard_option_names();  // For nvitop's -ov.
     for (const Option& option : command->options()) add_option(*app, option);
     if (command->program() != nullptr) {
-      app->usage(fmt::format("gpuwhy {} [OPTIONS] -- PROGRAM [ARGUMENTS]", help.name));
+      app->usage(fmt::format(
+          "gpuwhy {} [OPTIONS] {}", help.name,
+          command->needs_a_program() ? "-- PROGRAM [ARGUMENTS]" : "[-- PROGRAM [ARGUMENTS]]"));
       if (argc > 1 && help.name == argv[1]) argc = take_program(argc, argv, *command);
     }
     commands.emplace_back(app, std::move(command));

@@ -14,6 +14,10 @@ Option id_option(std::vector<std::string>& ids) {
   return {"-i,--id", "GPU,...", "Only these GPUs, by index, UUID, bus id or serial number", &ids};
 }
 
+Option dcgm_exporter_option(std::optional<std::string>& url) {
+  return {"--dcgm-exporter", "URL", "Take activity counters from one that runs here", &url};
+}
+
 Option sysfs_option(std::optional<std::string>& sysfs) {
   return {"--sysfs", "DIR", "Where the host's sysfs is mounted (/sys)", &sysfs};
 }
@@ -44,11 +48,28 @@ Result<std::optional<int64_t>> duration_option(std::string_view name,
       printable(*text), duration_text(least_ns));
 }
 
+Result<SamplingPlan> sampling_plan(const std::vector<std::string>& ids,
+                                   const std::optional<std::string>& timeout, bool no_counters,
+                                   const std::optional<std::string>& dcgm_url) {
+  if (dcgm_url && no_counters)
+    return fail_usage("--dcgm-exporter and --no-counters cannot be used together");
+  if (dcgm_url && !dcgm_url->starts_with("http://") && !dcgm_url->starts_with("https://"))
+    return fail_usage("--dcgm-exporter takes a URL, such as http://localhost:9400");
+  return duration_option("--timeout", timeout, kShortestIntervalNs)
+      .map([&](std::optional<int64_t> ns) {
+        SamplingPlan plan{
+            .selection = Selection(ids), .use_counters = !no_counters, .dcgm_exporter = dcgm_url};
+        plan.timeout_ns = ns.value_or(plan.timeout_ns);
+        return plan;
+      });
+}
+
 void LiveOptions::add_to(std::vector<Option>& options, std::string_view duration_help) {
   options.insert(options.end(),
                  {id_option(ids_),
                   {"--duration", "TIME", duration_help, &duration_},
                   no_counters_option(no_counters_),
+                  dcgm_exporter_option(dcgm_url_),
                   timeout_option(timeout_),
                   {"--replay", "FILE", "Take the readings from a recording", &replay_},
                   {"--demo", "", "Take them from a simulated machine", &demo_}});
@@ -58,12 +79,9 @@ Result<SamplingPlan> LiveOptions::plan() const {
   if (demo_ && replay_) return fail_usage("--demo and --replay cannot be used together");
   const auto duration_ns = duration_option("--duration", duration_, kShortestIntervalNs);
   if (!duration_ns) return fail(duration_ns.error());
-  const auto timeout_ns = duration_option("--timeout", timeout_, kShortestIntervalNs);
-  if (!timeout_ns) return fail(timeout_ns.error());
-
-  SamplingPlan plan{
-      .selection = Selection(ids_), .duration_ns = *duration_ns, .use_counters = !no_counters_};
-  plan.timeout_ns = timeout_ns->value_or(plan.timeout_ns);
+  if (dcgm_url_ && (demo_ || replay_)) return fail_usage("--dcgm-exporter is for live readings");
+  auto plan = sampling_plan(ids_, timeout_, no_counters_, dcgm_url_);
+  if (plan) plan->duration_ns = *duration_ns;
   return plan;
 }
 

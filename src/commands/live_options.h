@@ -15,12 +15,18 @@ Option id_option(std::vector<std::string>& ids);
 Option no_counters_option(bool& no_counters);
 Option timeout_option(std::optional<std::string>& timeout);
 Option sysfs_option(std::optional<std::string>& sysfs);
+Option dcgm_exporter_option(std::optional<std::string>& url);
 Result<std::string> sysfs_root(const std::optional<std::string>& option);
 
 // The value of a duration option, which must be at least `least_ns`; nothing if it was not given.
 Result<std::optional<int64_t>> duration_option(std::string_view name,
                                                const std::optional<std::string>& text,
                                                int64_t least_ns);
+
+// From the values of the options above.
+Result<SamplingPlan> sampling_plan(const std::vector<std::string>& ids,
+                                   const std::optional<std::string>& timeout, bool no_counters,
+                                   const std::optional<std::string>& dcgm_url);
 
 // The options of every command that watches GPUs, be they real, recorded or simulated.
 class LiveOptions {
@@ -44,6 +50,7 @@ class LiveOptions {
   std::optional<std::string> duration_;
   std::optional<std::string> timeout_;
   std::optional<std::string> replay_;
+  std::optional<std::string> dcgm_url_;
   bool no_counters_ = false;
   bool demo_ = false;
 };

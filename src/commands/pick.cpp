@@ -53,6 +53,7 @@ class PickCommand final : public Command {
   }
 
   std::vector<std::string>* program() override { return &command_; }
+  bool needs_a_program() const override { return false; }
 
   Result<ExitStatus> run() override {
     if (const auto prepared = prepare(); !prepared) return fail(prepared.error());

@@ -68,6 +68,7 @@ class Watcher {
       if (!sampler_) return;
       for (Delivery& delivery : sampler_->take()) {
         if (delivery.problem) problem_ = delivery.problem;
+        if (!delivery.warnings.empty()) warnings_ = delivery.warnings;
         const int64_t taken_ns = elapsed_ns() - (unix_now_ns() - delivery.snapshot.time_ns);
         const int64_t now_ns = last_ns_ = std::clamp(taken_ns, last_ns_, elapsed_ns());
         const std::vector<Member> members = tree_.measure_all(delivery.snapshot);
@@ -80,6 +81,7 @@ class Watcher {
 
   Report finish(JobReport job) {
     job.wall_ns = elapsed_ns();
+    job.notes = warnings_;
     sampler_.reset();
     rusage used{};
     getrusage(RUSAGE_CHILDREN, &used);
@@ -116,6 +118,7 @@ class Watcher {
   Logs logs_;
   std::optional<BackgroundSampler> sampler_;
   std::optional<Error> problem_;
+  std::vector<std::string> warnings_;
   bool has_sample_ = false;
 };
 
@@ -136,6 +139,7 @@ class RunCommand final : public Command {
         {"--tensorboard", "DIR", "Also write them as TensorBoard events, as they come",
          &events_folder_},
         no_counters_option(no_counters_),
+        dcgm_exporter_option(dcgm_url_),
         timeout_option(timeout_)};
     std::ranges::copy(files_.options(), std::back_inserter(options));
     return options;
@@ -148,10 +152,8 @@ class RunCommand final : public Command {
       return fail_usage("name the program to run, as in: gpuwhy run -- python train.py");
     if (const int error = foreseen_exec_error(command_[0]); error != 0)
       return not_run(command_[0], error);
-    const auto timeout_ns = duration_option("--timeout", timeout_, kShortestIntervalNs);
-    if (!timeout_ns) return fail(timeout_ns.error());
-    SamplingPlan plan{.use_counters = !no_counters_};
-    plan.timeout_ns = timeout_ns->value_or(plan.timeout_ns);
+    const auto plan = sampling_plan({}, timeout_, no_counters_, dcgm_url_);
+    if (!plan) return fail(plan.error());
     auto logs = files_.check(output_).and_then([&] { return open_logs(); });
     if (!logs) return fail(logs.error());
     auto program = Program::prepare(command_, {});
@@ -161,7 +163,7 @@ class RunCommand final : public Command {
     // Left in place, an earlier job's recording would pass for this one's.
     std::error_code ignored;
     if (output_ && std::filesystem::is_regular_file(*output_, ignored)) unlink(output_->c_str());
-    Watcher watcher(program->pid(), plan, std::move(*logs), bool(files_.page));
+    Watcher watcher(program->pid(), *plan, std::move(*logs), bool(files_.page));
     std::optional<int> status;
     while (!(status = program->wait_for(200 * kMillisecondNs))) watcher.look();
     watcher.look();
@@ -223,6 +225,7 @@ class RunCommand final : public Command {
   std::optional<std::string> output_;
   std::optional<std::string> events_folder_;
   std::optional<std::string> timeout_;
+  std::optional<std::string> dcgm_url_;
   bool force_ = false;
   bool no_counters_ = false;
   AnswerFiles files_;

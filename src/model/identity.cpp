@@ -28,6 +28,7 @@ void complete(Identity& identity, const Identity& other) {
   }
   if (!identity.index) identity.index = other.index;
   if (!identity.sm_count) identity.sm_count = other.sm_count;
+  if (!identity.minor_number) identity.minor_number = other.minor_number;
 }
 
 std::string canonical_bus_id(std::string_view text) {

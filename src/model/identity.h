@@ -26,6 +26,7 @@ struct Identity {
   std::string driver_version;
   std::optional<int> sm_count;
   std::optional<MigSlot> mig;
+  std::optional<int> minor_number;  // Of its device file. It is not recorded.
 
   bool operator==(const Identity&) const = default;
 };

@@ -57,6 +57,10 @@ enum class Metric : uint8_t {
   ecc_uncorrected,
   memory_repair_pending,
   memory_repair_failed,
+  energy,
+  pcie_replays,
+  correctable_remapped_rows,
+  uncorrectable_remapped_rows,
   host_thread,
   host_workers,
   host_worker_cpu,
@@ -65,7 +69,7 @@ enum class Metric : uint8_t {
 };
 inline constexpr size_t kMetricCount = static_cast<size_t>(Metric::host_throttled) + 1;
 
-enum class Unit : uint8_t { percent, bytes_per_s, mib, watts, celsius, mhz, count };
+enum class Unit : uint8_t { percent, bytes_per_s, mib, watts, celsius, mhz, count, total };
 
 // A metric's names in other tools. A "|" separates names, the preferred one first.
 struct ForeignNames {

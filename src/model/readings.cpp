@@ -15,6 +15,7 @@ std::pair<double, double> possible_range(Unit unit) {
     case Unit::watts: return {0.001, 1e4};  // A running card never draws nothing.
     case Unit::celsius: return {-100, 200};
     case Unit::mhz: return {0, 1e5};
+    case Unit::total: return {0, 1e15};
     case Unit::count: break;
   }
   return {0, 2e9};

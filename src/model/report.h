@@ -7,6 +7,7 @@
 
 #include "model/bandwidth.h"
 #include "model/finding.h"
+#include "model/fleet.h"
 #include "model/identity.h"
 #include "model/kernels/answer.h"
 #include "model/origin.h"
@@ -103,6 +104,7 @@ struct Report {
   std::vector<TopologyReport> topologies;
   std::vector<Bandwidth> bandwidths;
   std::optional<JobReport> job;
+  std::optional<Fleet> fleet;
 };
 
 // Those that concern several GPUs, of every part of the report.

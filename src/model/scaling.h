@@ -37,10 +37,10 @@ struct ProgramRun {
 
 struct Scaling {
   std::vector<Identity> gpus;
-  std::vector<ScalingMix> mixes;               // From compute-heavy to transfer-heavy.
-  std::optional<double> flops_per_s;           // Of the first GPU, in FP32.
-  std::optional<double> alone_bytes_per_s;     // To it.
-  std::optional<double> together_bytes_per_s;  // To the slowest, while all copy.
+  std::vector<ScalingMix> mixes;             // From compute-heavy to transfer-heavy.
+  std::optional<double> flops_per_s;         // Of the first GPU, in FP32.
+  std::vector<double> alone_bytes_per_s;     // To each GPU.
+  std::vector<double> together_bytes_per_s;  // The same, while all copy.
   std::optional<double> break_even_flops_per_byte;
   std::vector<ProgramRun> program_runs;
   std::vector<Finding> findings;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "present/fleet/json.h"
 #include "present/job_output.h"
 #include "present/kernels/json.h"
 #include "present/links/json.h"
@@ -114,6 +115,7 @@ Json report_object(const Report& report, std::optional<size_t> most_kernels) {
   std::ranges::for_each(report.kernels.warnings, add_once);
   for (const TopologyReport& one : report.topologies) std::ranges::for_each(one.notes, add_once);
   for (const Bandwidth& one : report.bandwidths) std::ranges::for_each(one.notes, add_once);
+  if (report.fleet) std::ranges::for_each(report.fleet->notes, add_once);
   if (report.job) std::ranges::for_each(job_notes(*report.job), add_once);
   Json object{
       {"schema", 1},
@@ -125,6 +127,7 @@ Json report_object(const Report& report, std::optional<size_t> most_kernels) {
       {"traces", array_of(timelines.traces, trace_json)},
       {"topologies", array_of(report.topologies, topology_json)},
       {"bandwidths", array_of(report.bandwidths, bandwidth_json)}};
+  if (report.fleet) object["fleet"] = fleet_json(*report.fleet);
   if (report.job) object["job"] = job_json(*report.job);
   return object;
 }

@@ -37,7 +37,7 @@ Value percent_of(Value part, Value whole) {
   return std::round(1000 * *part / *whole) / 10;
 }
 
-class Series {
+class ScalarList {
  public:
   void add_host(const HostLoad& host) {
     constexpr int kMinutes[] = {1, 5, 15};
@@ -100,7 +100,7 @@ void add_scoped(const DeviceSample& gpu, std::vector<ScopedDevice>& devices) {
 
 std::vector<Scalar> scalars_of(const Snapshot& snapshot, std::span<const ScopedDevice> devices,
                                std::span<const Member> members) {
-  Series series;
+  ScalarList series;
   series.add_host(snapshot.host);
   for (const auto& [scope, device] : devices) series.add_device(scope, device->sample.readings);
   std::set<int64_t> described;

@@ -2,6 +2,7 @@
 
 #include <sys/eventfd.h>
 
+#include <algorithm>
 #include <atomic>
 #include <mutex>
 
@@ -23,30 +24,44 @@ struct BackgroundSampler::Mailbox {
     eventfd_write(ready.get(), 1);
   }
 
-  // Until it fails or is no longer wanted.
-  Error sample_gpus(const SamplingPlan& plan) try {
+  // Until it fails or is no longer wanted. No error means that it should begin again.
+  std::optional<Error> sample_gpus(const SamplingPlan& plan, std::optional<int64_t> retry_ns) try {
+    int64_t found_ns = steady_now_ns();
     const auto source = open_live(plan);
     if (!source) return source.error();
     for (bool is_baseline = plan.gives_baseline; is_wanted; is_baseline = false) {
       auto snapshot = (*source)->next();
       if (!snapshot) return snapshot.error();
       if (!*snapshot) break;
-      post({std::move(**snapshot), std::nullopt, is_baseline});
+      const auto& gpus = (*snapshot)->gpus;
+      const bool all_are_lost = std::ranges::all_of(
+          gpus, [](auto& gpu) { return gpu.sample.state == DeviceState::lost; });
+      post({std::move(**snapshot), std::nullopt, is_baseline, (*source)->warnings()});
+      // Once the driver has been reloaded, only a new worker finds the GPUs again.
+      if (!all_are_lost) found_ns = steady_now_ns();
+      if (retry_ns && steady_now_ns() - found_ns > *retry_ns) return std::nullopt;
     }
-    return {"sampling was interrupted"};
+    return Error{"sampling was interrupted"};
   } catch (const std::exception& error) {
-    return {error.what()};
+    return Error{error.what()};
   }
 
   void run(const SamplingPlan& plan, std::optional<int64_t> retry_ns) try {
     HostMeter host;
+    int64_t patience = 1;
     while (is_wanted) {
-      const Error problem = sample_gpus(plan);
+      const int64_t began_ns = steady_now_ns();
+      const auto problem = sample_gpus(plan, retry_ns);
+      if (!problem) continue;
       const int64_t failed_ns = steady_now_ns();
+      // A worker that hung as it started may be beyond killing, so those must not pile up.
+      const bool has_hung =
+          failed_ns - began_ns >= plan.timeout_ns && failed_ns - began_ns < 3 * plan.timeout_ns;
+      patience = has_hung ? std::min<int64_t>(2 * patience, 1024) : 1;
       do {
         post({{.time_ns = unix_now_ns(), .host = host.read()}, problem});
         if (!sleep_until(steady_now_ns() + plan.interval_ns)) return;
-      } while (is_wanted && (!retry_ns || steady_now_ns() - failed_ns < *retry_ns));
+      } while (is_wanted && (!retry_ns || steady_now_ns() - failed_ns < patience * *retry_ns));
     }
   } catch (const std::bad_alloc&) {
     return;  // Deliveries stop, which the taker sees by their age.

@@ -14,6 +14,7 @@ struct Delivery {
   Snapshot snapshot;
   std::optional<Error> problem;  // Why it has no GPUs. It still has the host's load.
   bool is_baseline = false;
+  std::vector<std::string> warnings;
 };
 
 // Live sampling on a thread of its own, for a command that must go on answering while the driver

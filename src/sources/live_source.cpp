@@ -8,6 +8,7 @@
 #include "sources/host/host_meter.h"
 #include "sources/host/proc.h"
 #include "sources/host/sleeping_gpus.h"
+#include "sources/http/dcgm_counters.h"
 #include "sources/worker/link.h"
 #include "sources/worker/protocol.h"
 #include "sources/worker/sample_wire.h"
@@ -21,14 +22,19 @@ constexpr int64_t kSlowPeriodNs = 5 * kSecondNs;
 class LiveSource final : public SnapshotSource {
  public:
   LiveSource(SamplingPlan plan, std::string sysfs)
-      : plan_(std::move(plan)), sysfs_(std::move(sysfs)) {}
+      : plan_(std::move(plan)), sysfs_(std::move(sysfs)) {
+    if (plan_.dcgm_exporter) dcgm_.emplace(*plan_.dcgm_exporter);
+  }
 
   Origin origin() const override { return {Source::nvml}; }
 
   std::vector<std::string> warnings() const override {
-    if (restarts_ == 0) return {};
-    return {fmt::format("the worker that reads the driver died and was started again ({})",
-                        count_text(restarts_, "time"))};
+    std::vector<std::string> all;
+    if (restarts_ > 0)
+      all.push_back(fmt::format("the worker that reads the driver died and was started again ({})",
+                                count_text(restarts_, "time")));
+    if (dcgm_ && !dcgm_->problem().empty()) all.push_back(dcgm_->problem());
+    return all;
   }
 
   Result<> begin() {
@@ -74,6 +80,7 @@ class LiveSource final : public SnapshotSource {
       });
     }
     if (snapshot) snapshot->host = host_.read();
+    if (snapshot && dcgm_) dcgm_->add_to(*snapshot);
     return snapshot;
   }
 
@@ -93,8 +100,8 @@ class LiveSource final : public SnapshotSource {
   }
 
   std::string sample_request(std::string_view depth) const {
-    return fmt::format("{} {} {}", worker::kSample, plan_.use_counters ? worker::kCounters : "",
-                       depth);
+    return fmt::format("{} {} {} {}", worker::kSample, plan_.reads_totals ? worker::kTotals : "",
+                       plan_.use_counters ? worker::kCounters : "", depth);
   }
 
   // Starts a worker, finds the selected GPUs and takes the sample that later ones are counted from.
@@ -154,6 +161,7 @@ class LiveSource final : public SnapshotSource {
   std::unique_ptr<worker::Link> link_;  // None while every GPU sleeps.
   std::vector<Identity> gpus_;
   HostMeter host_;
+  std::optional<DcgmCounters> dcgm_;
   Snapshot baseline_;
   int64_t started_ns_ = 0;
   int64_t due_ns_ = 0;

@@ -18,6 +18,8 @@ struct SamplingPlan {
   // How long the driver may take over one GPU. A failing one has been seen to take six seconds.
   int64_t timeout_ns = 3 * kSecondNs;
   bool use_counters = true;
+  std::optional<std::string> dcgm_exporter;  // Its URL.
+  bool reads_totals = false;                 // Energy and PCIe replays.
   // For a monitor that stays on: its first snapshot comes after the shortest interval, and limits,
   // error counts and the host metrics are soon read only every few seconds.
   bool is_monitor = false;

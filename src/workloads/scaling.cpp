@@ -101,13 +101,12 @@ class Bench {
             1e9;
       });
     }
-    const CopyFigure slowest = std::ranges::min(measure_together(sites_, stations_, Copy::to_gpu),
-                                                {}, &CopyFigure::bytes_per_s);
+    for (const CopyFigure& figure : measure_together(sites_, stations_, Copy::to_gpu))
+      scaling.together_bytes_per_s.push_back(*figure.bytes_per_s);
     first_bytes_per_ns_ = alone[0] / 1e9;
     iteration_ns = std::max(iteration_ns, 1.0);
     scaling.flops_per_s = flops_of(1) / iteration_ns * 1e9;
-    scaling.alone_bytes_per_s = alone[slowest.gpu];
-    scaling.together_bytes_per_s = slowest.bytes_per_s;
+    scaling.alone_bytes_per_s = alone;
     return iteration_ns;
   }
 

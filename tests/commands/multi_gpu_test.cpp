@@ -89,6 +89,8 @@ TEST(Topo, FindsTheNarrowSlotAndNothingInItsHealthyTwin) {
       EXPECT_EQ(findings(answer), lanes == 8 ? Strings{"link-degraded"} : Strings{});
       for (const Json& finding : answer["findings"]) EXPECT_EQ(finding["evidence"]["gpu"], "2");
     }
+    EXPECT_EQ(std::ranges::count(findings(bench(wiring, "scaling")), "link-degraded"),
+              lanes == 8 ? 1 : 0);
     EXPECT_EQ(wiring.run({"topo", "--fail-on", "link-degraded"}).status, lanes == 8 ? 3 : 0);
   }
 }
@@ -138,7 +140,7 @@ TEST(BenchScaling, NamesTheSlowGpuAndTheLateOnesAndNobodyAmongHealthyOnes) {
   };
   EXPECT_THAT(named(), IsEmpty());
   wiring.gpus[3]["iteration_ns"] = 6000;
-  wiring.gpus[6]["late_ms"] = wiring.gpus[7]["late_ms"] = 80;
+  wiring.gpus[6]["late_ms"] = wiring.gpus[7]["late_ms"] = 60;
   EXPECT_THAT(named(), ElementsAre("GPU 3", "GPU 6-7 started"));
 }
 

@@ -50,10 +50,14 @@ class Machine:
         self.gpus = [working_gpu(index) for index in range(3)]
         self.settings = {}
         self.variables = {}
+        self.children = []
+
+    def write_scenario(self):
+        (self.folder / "draft").write_text(json.dumps({"gpus": self.gpus, **self.settings}))
+        return (self.folder / "draft").replace(self.folder / "scenario.json")
 
     def start(self, *command):
-        scenario = self.folder / "scenario.json"
-        scenario.write_text(json.dumps({"gpus": self.gpus, **self.settings}))
+        scenario = self.write_scenario()
         environment = {
             key: value for key, value in os.environ.items() if not key.startswith("CUDA_")
         }
@@ -62,7 +66,7 @@ class Machine:
             LD_LIBRARY_PATH=os.environ["FAKES_DIR"] + "/nvml",
             **self.variables,
         )
-        return subprocess.Popen(
+        process = subprocess.Popen(
             command,
             env=environment,
             cwd=self.folder,
@@ -70,6 +74,8 @@ class Machine:
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,
         )
+        self.children.append(process)
+        return process
 
     def run(self, *command):
         process = self.start(*command)
@@ -86,4 +92,7 @@ class Machine:
 
 @pytest.fixture
 def machine(tmp_path):
-    return Machine(tmp_path)
+    machine = Machine(tmp_path)
+    yield machine
+    for child in machine.children:
+        child.kill()

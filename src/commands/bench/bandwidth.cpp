@@ -3,6 +3,8 @@
 #include "commands/report_options.h"
 #include "diagnose/links/links.h"
 #include "diagnose/peaks.h"
+#include "sources/sampling_plan.h"
+#include "sources/topology/survey.h"
 #include "workloads/benches.h"
 
 namespace gpuwhy {
@@ -43,7 +45,9 @@ class BandwidthCommand final : public Command {
         *testbed, [&] { figures = measure_bandwidth(testbed->sites, peers, testbed->budget_ns); });
     if (!figures) return fail(figures.error());
     bandwidth.figures = std::move(*figures);
-    add_links(bandwidth, testbed->topology);
+    // Only now that the links are awake do they show what they trained to.
+    add_links(bandwidth, survey_topology(SamplingPlan().timeout_ns, testbed->sysfs, false)
+                             .value_or(testbed->topology));
     grade(bandwidth);
     Report report{.bandwidths = {std::move(bandwidth)}};
     return page_.write(report).and_then([&] { return report_.deliver(report); });

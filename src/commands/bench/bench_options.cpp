@@ -32,7 +32,8 @@ Result<Testbed> BenchOptions::prepare() const {
 
   Testbed testbed{.devices = std::move(*devices),
                   .budget_ns = duration_ns->value_or(20 * kSecondNs),
-                  .timeout_ns = timeout_ns->value_or(cuda::kStartTimeoutNs)};
+                  .timeout_ns = timeout_ns->value_or(cuda::kStartTimeoutNs),
+                  .sysfs = *root};
   testbed.topology =
       survey_topology(timeout_ns->value_or(SamplingPlan().timeout_ns), *root).value_or(Topology());
   for (const CudaDevice& device : testbed.devices) {

@@ -13,6 +13,7 @@ struct Testbed {
   Topology topology;  // Of the whole machine; empty without NVML.
   int64_t budget_ns = 0;
   int64_t timeout_ns = 0;
+  std::string sysfs;
 };
 
 // What both benchmarks take.

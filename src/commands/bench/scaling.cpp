@@ -35,6 +35,7 @@ class ScalingCommand final : public Command {
   }
 
   std::vector<std::string>* program() override { return &command_; }
+  bool needs_a_program() const override { return false; }
 
   Result<ExitStatus> run() override {
     if (json_ && !command_.empty())

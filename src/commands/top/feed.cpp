@@ -19,11 +19,12 @@ class LiveFeed final : public Feed {
 
   Result<bool> update() override {
     std::vector<Delivery> deliveries = sampler_.take();
-    for (auto& [snapshot, problem, is_baseline] : deliveries) {
+    for (auto& [snapshot, problem, is_baseline, told] : deliveries) {
       if (problem && view().devices.empty()) return fail(*problem);
       // The GPUs keep their rows, whose age then shows.
       problem_ = problem ? problem->message : "";
       if (problem) continue;
+      warnings_ = told;
       if (const auto added = add({Source::nvml}, std::move(snapshot), is_baseline); !added)
         return fail(added.error());
       judged_ += is_baseline ? 0 : 1;
@@ -37,6 +38,7 @@ class LiveFeed final : public Feed {
   int64_t now_ns() const override { return view().time_ns + steady_now_ns() - arrived_ns_; }
   std::string status() const override { return problem_; }
   bool has_settled() const override { return judged_ >= 2; }
+  std::vector<std::string> warnings() const override { return warnings_; }
 
  private:
   BackgroundSampler sampler_;
@@ -44,6 +46,7 @@ class LiveFeed final : public Feed {
   int64_t arrived_ns_ = steady_now_ns();
   uint64_t judged_ = 0;
   std::string problem_;
+  std::vector<std::string> warnings_;
 };
 
 class DemoFeed final : public Feed {

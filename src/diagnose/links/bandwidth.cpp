@@ -40,7 +40,7 @@ std::optional<double> limit_of(const CopyFigure& figure, const Bandwidth& all) {
     if (figure.copy == Copy::peer && nvlink > 0.0) one_way = nvlink;
     if (figure.copy == Copy::peer && !nvlink && all.file.empty()) one_way.reset();
   }
-  return one_way ? std::optional(*one_way * figure.directions * figure.gpus_summed) : std::nullopt;
+  return one_way ? std::optional(*one_way * figure.directions) : std::nullopt;
 }
 
 const CopyFigure* alone_twin(const CopyFigure& figure, const Bandwidth& all) {
@@ -60,8 +60,7 @@ bool is_held_back(const CopyFigure& figure, const Bandwidth& all) {
 
 std::string cause_of(const CopyFigure& figure, const Bandwidth& all) {
   if (figure.is_pageable) return "pageable memory is copied through a staging buffer: pin it";
-  if (is_held_back(figure, all) || figure.gpus_summed > 1)
-    return "the GPUs share an uplink, or the host's memory";
+  if (is_held_back(figure, all)) return "the GPUs share an uplink, or the host's memory";
   if (figure.copy == Copy::on_device)
     return "the memory clock is low, ECC is on, or another process is at work";
   if (figure.copy == Copy::peer_through_host)
@@ -70,12 +69,13 @@ std::string cause_of(const CopyFigure& figure, const Bandwidth& all) {
     return "the way crosses the CPU or its sockets, or ACS or the IOMMU reroutes it";
   if (all.gpus[figure.gpu].link_is_assumed)
     return "the slot is narrower or older than the card, or the memory is on another NUMA node";
-  return "the memory is on another NUMA node, the IOMMU translates, or other traffic shares the "
-         "link";
+  return "the link lost lanes, the memory is on another NUMA node, or the IOMMU or other traffic "
+         "slows it";
 }
 
 void grade_figure(CopyFigure& figure, const Bandwidth& all) {
-  if (!figure.bytes_per_s) return;
+  // bandwidthTest's sum over devices does not say which of them was slow.
+  if (!figure.bytes_per_s || figure.gpus_summed > 1) return;
   figure.limit_bytes_per_s = limit_of(figure, all);
   // More than the link carries means that it is another link, such as NVLink.
   if (figure.bytes_per_s > figure.limit_bytes_per_s.value_or(0) * 1.05)

@@ -3,6 +3,7 @@
 #include "base/units.h"
 #include "diagnose/links/links.h"
 #include "diagnose/links/thresholds.h"
+#include "diagnose/thresholds.h"
 
 namespace gpuwhy {
 namespace {
@@ -54,6 +55,32 @@ void judge_compute(Scaling& scaling, const ScalingRun& run) {
        "trace' names the call."});
 }
 
+void judge_copies(Scaling& scaling) {
+  const std::vector<double>& alone = scaling.alone_bytes_per_s;
+  const std::vector<double>& together = scaling.together_bytes_per_s;
+  size_t worst = 0;
+  for (size_t gpu = 0; gpu < alone.size(); ++gpu) {
+    if (together[gpu] / alone[gpu] < together[worst] / alone[worst]) worst = gpu;
+    if (alone[gpu] >= kOddLinkShare * std::ranges::max(alone)) continue;
+    scaling.findings.push_back(
+        {FindingId::link_degraded,
+         Severity::warning,
+         fmt::format("GPU {} gets {:.1f} GB/s from the host, and the best {:.1f}.",
+                     short_id(scaling.gpus[gpu]), alone[gpu] / 1e9, std::ranges::max(alone) / 1e9),
+         {{"gpu", short_id(scaling.gpus[gpu])}, {"bytes_per_s", std::optional(alone[gpu])}},
+         "It sets the pace of work that copies much. 'gpuwhy topo' shows its slot."});
+  }
+  if (together[worst] >= kSharedShare * alone[worst]) return;
+  scaling.findings.push_back(
+      {FindingId::shared_link,
+       Severity::warning,
+       fmt::format("When all copy at once, a GPU that gets {:.1f} GB/s alone gets {:.1f}.",
+                   alone[worst] / 1e9, together[worst] / 1e9),
+       {{"alone_bytes_per_s", std::optional(alone[worst])},
+        {"together_bytes_per_s", std::optional(together[worst])}},
+       "Work that copies much will not scale. 'gpuwhy topo' shows which GPUs share an uplink."});
+}
+
 }  // namespace
 
 void assess(Scaling& scaling) {
@@ -73,18 +100,10 @@ void assess(Scaling& scaling) {
       step.speed_up = ratio_of(mix.steps[0].strong.duration_ns(), step.strong.duration_ns());
     }
   }
-  scaling.break_even_flops_per_byte = *scaling.flops_per_s / *scaling.together_bytes_per_s;
+  scaling.break_even_flops_per_byte =
+      *scaling.flops_per_s / std::ranges::min(scaling.together_bytes_per_s);
   judge_compute(scaling, scaling.mixes[0].steps.back().weak);
-  if (scaling.together_bytes_per_s < kSharedShare * *scaling.alone_bytes_per_s) {
-    scaling.findings.push_back(
-        {FindingId::shared_link,
-         Severity::warning,
-         fmt::format("When all copy at once, a GPU that gets {:.1f} GB/s alone gets {:.1f}.",
-                     *scaling.alone_bytes_per_s / 1e9, *scaling.together_bytes_per_s / 1e9),
-         {{"alone_bytes_per_s", scaling.alone_bytes_per_s},
-          {"together_bytes_per_s", scaling.together_bytes_per_s}},
-         "Work that copies much will not scale. 'gpuwhy topo' shows which GPUs share an uplink."});
-  }
+  judge_copies(scaling);
 }
 
 }  // namespace gpuwhy

@@ -39,6 +39,9 @@ std::optional<Finding> odd_one_out(const GpuCase& gpu, const JobGpus& job);
 bool is_spinning(const JudgedPhase& phase);
 bool ends_spinning(const GpuCase& gpu);
 
+// The Xids that call for a reset or for service.
+std::vector<int> hardware_xids();
+
 // The metrics under their catalogue keys.
 inline std::vector<Evidence> evidence_of(const Readings& readings,
                                          std::initializer_list<Metric> metrics) {

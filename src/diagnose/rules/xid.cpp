@@ -66,6 +66,14 @@ std::pair<Severity, std::string> response_to(Cause cause) {
 
 }  // namespace
 
+std::vector<int> hardware_xids() {
+  std::vector<int> codes;
+  for (const KnownXid& known : kKnown) {
+    if (known.cause == Cause::hardware) codes.push_back(known.code);
+  }
+  return codes;
+}
+
 std::optional<Finding> xid(const GpuCase& gpu) {
   if (gpu.history.xids.empty()) return std::nullopt;
   std::vector<KnownXid> seen;

@@ -65,7 +65,7 @@ bool opens(std::string_view line, const ReadOptions& /*options*/) {
 
 // Under MIG, the exporter labels even these with an instance, though they are the whole GPU's.
 bool belongs_to_whole_gpu(Metric metric) {
-  return metric >= power && metric <= memory_repair_failed;
+  return metric >= power && metric <= uncorrectable_remapped_rows;
 }
 
 // Scrapes of dcgm-exporter's /metrics, one or several in a row.

@@ -40,13 +40,15 @@ class Writer {
 
   std::string write() {
     const auto count = [&](Grade grade) {
-      return std::ranges::count(all_.figures, grade, &CopyFigure::grade);
+      return std::ranges::count_if(all_.figures, [&](auto& one) {
+        return one.grade == grade && !one.is_pageable && one.copy != Copy::peer_through_host;
+      });
     };
     const std::string grades =
         count(Grade::good) + count(Grade::fair) + count(Grade::poor) == 0
             ? "no figure can be graded"
-            : fmt::format("{} figures are good, {} fair and {} poor", count(Grade::good),
-                          count(Grade::fair), count(Grade::poor));
+            : fmt::format("of the pinned and direct copies, {} are good, {} fair and {} poor",
+                          count(Grade::good), count(Grade::fair), count(Grade::poor));
     text_ = wrapped(
         "",
         (all_.file.empty() ? "" : fmt::format("{} ({}): ", all_.file, all_.tool)) +

@@ -141,8 +141,8 @@ std::string scaling_json(const Scaling& scaling) {
                     {"findings", array_of(scaling.findings, finding_json)},
                     {"devices", array_of(scaling.gpus, identity_json)},
                     {"flops_per_s", or_null(scaling.flops_per_s)},
-                    {"alone_bytes_per_s", or_null(scaling.alone_bytes_per_s)},
-                    {"together_bytes_per_s", or_null(scaling.together_bytes_per_s)},
+                    {"alone_bytes_per_s", array_of(scaling.alone_bytes_per_s, number)},
+                    {"together_bytes_per_s", array_of(scaling.together_bytes_per_s, number)},
                     {"break_even_flops_per_byte", or_null(scaling.break_even_flops_per_byte)},
                     {"mixes", array_of(scaling.mixes, mix_json)},
                     {"runs", array_of(scaling.program_runs, program_json)}});

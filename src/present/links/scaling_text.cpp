@@ -48,11 +48,11 @@ std::string mixes_text(const Scaling& scaling, const Style& style) {
   }
   return text + "\n" +
          wrapped("",
-                 fmt::format("A GPU does {} in FP32, and gets {} while all copy. Above {:.0f} FLOP "
+                 fmt::format("A GPU does {} in FP32, and gets {} or more. Above {:.0f} FLOP "
                              "for each byte copied, the link stops mattering if copies "
                              "overlap kernels; without overlap it costs a tenth at {:.0f}.",
                              scaled_text(*scaling.flops_per_s, "FLOP/s"),
-                             scaled_text(*scaling.together_bytes_per_s, "B/s"),
+                             scaled_text(std::ranges::min(scaling.together_bytes_per_s), "B/s"),
                              *scaling.break_even_flops_per_byte,
                              9 * *scaling.break_even_flops_per_byte),
                  0);
@@ -85,11 +85,11 @@ std::string program_text(const Scaling& scaling, const Style& style) {
 
 std::string scaling_text(const Scaling& scaling, const Style& style) {
   std::string headline = "One GPU.";
-  if (!scaling.program_runs.empty()) {
+  if (scaling.program_runs.size() > 1) {
     const ProgramRun& last = scaling.program_runs.back();
     headline = fmt::format("On {} the program is {:.2f} times as fast as on one.",
                            count_text(last.gpus, "GPU"), last.speed_up);
-  } else if (scaling.gpus.size() > 1) {
+  } else if (scaling.gpus.size() > 1 && !scaling.mixes.empty()) {
     headline = fmt::format(
         "{} GPUs are {:.1f} times as fast as one on compute-heavy work, and {:.1f} times on "
         "transfer-heavy work.",

@@ -23,7 +23,10 @@ struct Node {
 std::string link_text(const PciStep& step, const Endpoint& below) {
   const PcieLink link = link_at_work(step, below);
   const auto rate = link.one_way_bytes_per_s();
-  return rate ? fmt::format("  {}, {}", link.text(), scaled_text(*rate, "B/s")) : "";
+  if (!rate) return "";
+  const bool rests_narrower = step.now.width > 0 && step.now.width < link.width;
+  return fmt::format("  {}, {}{}", link.text(), scaled_text(*rate, "B/s"),
+                     rests_narrower ? fmt::format(" (x{} now)", step.now.width) : "");
 }
 
 std::string short_bus_id(const std::string& id) {

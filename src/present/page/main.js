@@ -4,12 +4,12 @@
   const file = answer.job?.command ?? (answer.traces[0] ?? answer.gpus[0] ?? answer.kernels[0])?.file;
   document.title = file ? `gpuwhy: ${file}` : "gpuwhy";
   document.body.append(element("main", {},
-    answer.job && jobSection(answer.job),
+    answer.job && jobSection(answer.job), answer.fleet && fleetSection(answer.fleet),
     answer.ranks.length > 0 && new TracesView(data, pictures).node,
     answer.kernels.length > 0 && kernelsView(answer.kernels, data.kernel_count),
     answer.topologies.map(topologySection), answer.bandwidths.map(bandwidthSection),
     answer.gpus.map((gpu, i) => gpuSection(gpu, data.charts[i])),
-    !answer.job && answer.ranks.length + answer.gpus.length + answer.kernels.length + answer.topologies.length + answer.bandwidths.length === 0 && section("Nothing to report", "No GPU is named in the input."),
+    !answer.job && !answer.fleet && answer.ranks.length + answer.gpus.length + answer.kernels.length + answer.topologies.length + answer.bandwidths.length === 0 && section("Nothing to report", "No GPU is named in the input."),
     answer.warnings.length > 0 && section("What was skipped, assumed or cannot be seen",
       element("div", { class: "scrolls" }, answer.warnings.map((warning) => element("p", {}, warning))))));
 }

@@ -78,6 +78,8 @@ void read_memory_health(nvmlDevice_t gpu, Readings& readings) {
   nvmlReturn_t status =
       NVML_CALL(nvmlDeviceGetRemappedRows, gpu, &correctable, &uncorrectable, &pending, &failed);
   store(readings, memory_repair_failed, status, failed);
+  store(readings, correctable_remapped_rows, status, correctable);
+  store(readings, uncorrectable_remapped_rows, status, uncorrectable);
   if (status != NVML_SUCCESS) {
     nvmlEnableState_t retirement = NVML_FEATURE_DISABLED;
     status = NVML_CALL(nvmlDeviceGetRetiredPagesPendingStatus, gpu, &retirement);
@@ -151,6 +153,8 @@ Identity read_identity(nvmlDevice_t gpu) {
                     .name = NVML_TEXT(nvmlDeviceGetName, gpu),
                     .driver_version = NVML_TEXT(nvmlSystemGetDriverVersion),
                     .sm_count = read_sm_count(gpu)};
+  if (unsigned minor = 0; NVML_CALL(nvmlDeviceGetMinorNumber, gpu, &minor) == NVML_SUCCESS)
+    identity.minor_number = minor;
   nvmlPciInfo_t pci{};
   if (NVML_CALL(nvmlDeviceGetPciInfo_v3, gpu, &pci) == NVML_SUCCESS) {
     identity.pci_bus_id = canonical_bus_id({pci.busId, strnlen(pci.busId, sizeof pci.busId)});
@@ -230,6 +234,13 @@ void read_limits_and_health(nvmlDevice_t gpu, Readings& readings) {
   store(readings, memory_temperature, status, field.value.uiVal);
 
   read_memory_health(gpu, readings);
+}
+
+void read_totals(nvmlDevice_t gpu, Readings& readings) {
+  unsigned long long millijoules = 0;
+  const nvmlReturn_t status = NVML_CALL(nvmlDeviceGetTotalEnergyConsumption, gpu, &millijoules);
+  store(readings, energy, status, static_cast<double>(millijoules));
+  READ_METRIC(pcie_replays, 1, nvmlDeviceGetPcieReplayCounter, gpu);
 }
 
 void read_pcie_traffic(nvmlDevice_t gpu, Readings& readings) {

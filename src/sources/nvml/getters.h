@@ -32,6 +32,9 @@ void read_memory(nvmlDevice_t device, Readings& readings);
 // Limits and error counts, which seldom change.
 void read_limits_and_health(nvmlDevice_t gpu, Readings& readings);
 
+// Counts that only an exporter needs.
+void read_totals(nvmlDevice_t gpu, Readings& readings);
+
 // Blocks for 40 ms, while the driver counts.
 void read_pcie_traffic(nvmlDevice_t gpu, Readings& readings);
 

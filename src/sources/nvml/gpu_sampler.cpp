@@ -74,6 +74,7 @@ DeviceSample GpuSampler::sample(const SampleRequest& request) {
   }
   if (handle_) {
     read_memory(handle_, slow_.readings);
+    if (request.totals) read_totals(handle_, slow_.readings);
     // Instances can be replaced at any time, and counters must not span two of them.
     if (request.thorough || mig_enabled_) find_instances();
     if (request.thorough) read_limits_and_health(handle_, slow_.readings);

@@ -16,6 +16,7 @@ struct SampleRequest {
   // Processes, limits and error counts cost more, and are otherwise repeated from before.
   bool thorough = true;
   bool processes = false;  // Their list and own use, even if it is not thorough.
+  bool totals = false;
 };
 
 // Samples one GPU and its MIG instances, again and again, from one thread.

@@ -60,8 +60,8 @@ void add_wiring(Topology& topology, size_t place, const Json& wiring) {
 
 }  // namespace
 
-Result<Topology> survey_topology(int64_t timeout_ns, const std::string& sysfs) {
-  const auto link = worker::Link::start(timeout_ns);
+Result<Topology> survey_topology(int64_t timeout_ns, const std::string& sysfs, bool may_fork) {
+  const auto link = worker::Link::start(timeout_ns, may_fork);
   if (!link) return fail(link.error());
   std::vector<int> indexes((*link)->gpu_count());
   std::iota(indexes.begin(), indexes.end(), 0);

@@ -5,8 +5,9 @@
 
 namespace gpuwhy {
 
-// This machine's wiring, from NVML and from sysfs where that is there. It forks, and so must come
-// before any thread or CUDA context.
-Result<Topology> survey_topology(int64_t timeout_ns, const std::string& sysfs = "/sys");
+// This machine's wiring, from NVML and from sysfs where that is there. `may_fork` is as for
+// worker::Link.
+Result<Topology> survey_topology(int64_t timeout_ns, const std::string& sysfs = "/sys",
+                                 bool may_fork = true);
 
 }  // namespace gpuwhy

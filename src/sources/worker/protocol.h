@@ -18,6 +18,7 @@ inline constexpr std::string_view kSample = "sample";  // Then any of the follow
 inline constexpr std::string_view kCounters = "counters";
 inline constexpr std::string_view kThorough = "thorough";
 inline constexpr std::string_view kProcesses = "processes";  // Part of the thorough work.
+inline constexpr std::string_view kTotals = "totals";
 
 // For `gpuwhy smi`: then names of fields and lists. The reply is as sources/smi/wire.h has it.
 inline constexpr std::string_view kFields = "fields";

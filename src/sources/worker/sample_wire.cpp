@@ -100,8 +100,8 @@ class Fields {
         container, ticks);
   }
   void one(DeviceSample& device) {
-    auto& [index, uuid, bus_id, serial, name, host, driver, sms, slot] = device.identity;
-    all(index, uuid, bus_id, serial, name, host, driver, sms, slot);
+    auto& [index, uuid, bus_id, serial, name, host, driver, sms, slot, minor] = device.identity;
+    all(index, uuid, bus_id, serial, name, host, driver, sms, slot, minor);
     auto& [time, state, readings, processes, xids, job] = device.sample;
     all(time, state, readings, processes, xids, job, device.mig);
   }

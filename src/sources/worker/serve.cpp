@@ -42,7 +42,8 @@ std::string answer(unsigned index, nvml::GpuSampler& gpu, smi::GpuReader& fields
   if (request == kOpen) return encode_sample(gpu.open());
   return encode_sample(gpu.sample({.counters = contains(request, kCounters),
                                    .thorough = contains(request, kThorough),
-                                   .processes = contains(request, kProcesses)}));
+                                   .processes = contains(request, kProcesses),
+                                   .totals = contains(request, kTotals)}));
 }
 
 // One thread for each GPU, so that a GPU which hangs holds up no other.

@@ -1,0 +1,168 @@
+#include <mutex>
+
+#include "base/clock.h"
+#include "base/interrupt.h"
+#include "base/quiet_thread.h"
+#include "base/text.h"
+#include "commands/live_options.h"
+#include "commands/output.h"
+#include "diagnose/fleet/ledger.h"
+#include "present/fleet/exposition.h"
+#include "sources/background.h"
+#include "sources/http/kubelet.h"
+#include "sources/http/server.h"
+
+namespace gpuwhy {
+namespace {
+
+constexpr int64_t kRetryNs = 5 * kSecondNs;
+
+// The kubelet's latest answer, which a thread of its own renews.
+class Pods {
+ public:
+  void follow(const std::string& socket) {
+    quiet_thread([shared = shared_, socket] {
+      std::string told;
+      do {
+        const auto tenants = ask_kubelet(socket);
+        if (const std::string problem = tenants ? "" : tenants.error().message;
+            problem.empty() != std::exchange(told, problem).empty() && !problem.empty())
+          tell("warning: pods have no names: " + problem);
+        const std::scoped_lock lock(shared->mutex);
+        shared->tenants = tenants.value_or(TenantsByUuid());
+      } while (sleep_until(steady_now_ns() + 10 * kSecondNs));
+    }).detach();
+  }
+
+  TenantsByUuid now() const {
+    const std::scoped_lock lock(shared_->mutex);
+    return shared_->tenants;
+  }
+
+ private:
+  struct Shared {
+    std::mutex mutex;
+    TenantsByUuid tenants;
+  };
+  std::shared_ptr<Shared> shared_ = std::make_shared<Shared>();
+};
+
+class Exporter {
+ public:
+  Exporter(const SamplingPlan& plan, std::string host_label)
+      : life_ns_(2 * plan.interval_ns + plan.timeout_ns), host_label_(std::move(host_label)) {}
+
+  void take(const Delivery& delivery, const TenantsByUuid& pods) {
+    const std::string problem = delivery.problem            ? delivery.problem->message
+                                : delivery.warnings.empty() ? ""
+                                                            : delivery.warnings.back();
+    if (problem.empty() != told_.empty())
+      tell(problem.empty() ? "all is well again" : "warning: " + problem);
+    told_ = problem;
+    has_driver_ = !delivery.problem;
+    if (!has_driver_) return;
+    // Time in which nothing was sampled is nobody's.
+    const int64_t now_ns = steady_now_ns();
+    const int64_t span_ns = now_ns - std::exchange(sampled_ns_, now_ns).value_or(now_ns);
+    ledger_.add(delivery.snapshot, span_ns <= life_ns_ ? to_seconds(span_ns) : 0, pods);
+    answers_ = std::ranges::any_of(delivery.snapshot.gpus, [](auto& gpu) {
+      return gpu.sample.state == DeviceState::answering || gpu.sample.state == DeviceState::asleep;
+    });
+    text_.clear();
+  }
+
+  http::Page page_at(std::string_view path) {
+    const auto age_ns = sampled_ns_ ? std::optional(steady_now_ns() - *sampled_ns_) : std::nullopt;
+    const bool is_fresh = has_driver_ && age_ns && *age_ns <= life_ns_;
+    // A restart would cure nothing, so a probe is not failed for the driver's sake.
+    if (path == "/health")
+      return {"200 OK", is_fresh && answers_ ? "OK\n" : "OK, but the driver does not answer\n"};
+    if (path != "/metrics") return {"404 Not Found", "See /metrics and /health.\n"};
+    if (std::exchange(was_fresh_, is_fresh) != is_fresh || text_.empty())
+      text_ = device_metrics(ledger_.devices(), host_label_, is_fresh);
+    return {"200 OK",
+            text_ + exporter_metrics(is_fresh && answers_,
+                                     age_ns ? std::optional(to_seconds(*age_ns)) : std::nullopt,
+                                     started_s_)};
+  }
+
+ private:
+  int64_t life_ns_;
+  std::string host_label_;
+  double started_s_ = to_seconds(unix_now_ns());
+  Ledger ledger_;
+  std::optional<int64_t> sampled_ns_;
+  bool has_driver_ = false;
+  bool answers_ = false;
+  bool was_fresh_ = false;
+  std::string text_;
+  std::string told_;
+};
+
+class ServeCommand final : public Command {
+ public:
+  CommandHelp help() const override {
+    return {"serve", "Serve metrics to Prometheus: dcgm-exporter's, and time in each verdict",
+            "  gpuwhy serve\n"
+            "  gpuwhy serve --listen :9400 --host-label hostname\n"
+            "  gpuwhy serve --listen :9401 --dcgm-exporter http://localhost:9400"};
+  }
+
+  std::vector<Option> options() override {
+    return {{"--listen", "ADDR", "The address and port (127.0.0.1:9400)", &address_},
+            {"--interval", "TIME", "The time between samples (1 s)", &interval_},
+            {"--host-label", "NAME",
+             "Hostname, the default, or hostname, as newer dcgm-exporters have it", &host_label_},
+            {"--pod-resources", "SOCKET", "The kubelet's socket, for the names of pods", &kubelet_},
+            id_option(ids_),
+            dcgm_exporter_option(dcgm_url_),
+            no_counters_option(no_counters_),
+            timeout_option(timeout_)};
+  }
+
+  Result<ExitStatus> run() override {
+    if (lower_case(host_label_.value_or("hostname")) != "hostname")
+      return fail_usage("--host-label is Hostname or hostname");
+    const auto interval_ns = duration_option("--interval", interval_, kShortestIntervalNs);
+    if (!interval_ns) return fail(interval_ns.error());
+    auto plan = sampling_plan(ids_, timeout_, no_counters_, dcgm_url_);
+    if (!plan) return fail(plan.error());
+    plan->interval_ns = interval_ns->value_or(plan->interval_ns);
+    plan->reads_totals = true;
+    auto server = http::Server::listen(address_.value_or("127.0.0.1:9400"));
+    if (!server) return fail(server.error());
+
+    finish_on_interrupt();
+    std::signal(SIGPIPE, SIG_IGN);
+    tell(fmt::format("serving http://{}/metrics", server->address()));
+    Pods pods;
+    if (kubelet_) pods.follow(*kubelet_);
+    BackgroundSampler sampler(*plan, kRetryNs);
+    Exporter exporter(*plan, host_label_.value_or("Hostname"));
+    while (!interrupted()) {
+      server->turn(sampler.descriptor(),
+                   [&](std::string_view path) { return exporter.page_at(path); });
+      for (const Delivery& delivery : sampler.take()) {
+        if (delivery.problem && delivery.problem->wrong_usage) return fail(*delivery.problem);
+        if (!interrupted()) exporter.take(delivery, pods.now());
+      }
+    }
+    return ExitStatus::answered;
+  }
+
+ private:
+  std::optional<std::string> address_;
+  std::optional<std::string> interval_;
+  std::optional<std::string> host_label_;
+  std::optional<std::string> kubelet_;
+  std::optional<std::string> dcgm_url_;
+  std::optional<std::string> timeout_;
+  std::vector<std::string> ids_;
+  bool no_counters_ = false;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> make_serve_command() { return std::make_unique<ServeCommand>(); }
+
+}  // namespace gpuwhy

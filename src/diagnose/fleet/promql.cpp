@@ -1,0 +1,190 @@
+#include "diagnose/fleet/promql.h"
+
+#include <fmt/ranges.h>
+
+#include "diagnose/rules/rules.h"
+#include "diagnose/thresholds.h"
+
+namespace gpuwhy::promql {
+namespace {
+
+using enum Metric;
+using namespace threshold;
+using Query = std::string;
+
+constexpr std::string_view kTenant = "hpc_job, user, pod_name, pod_namespace, pod_uid";
+// Prometheus renames a label that clashes with a target's to exported_NAME.
+constexpr std::string_view kDcgmTenant =
+    "Hostname, hostname, hpc_job, pod, namespace, exported_pod, exported_namespace";
+
+std::string range_of(int64_t ns) {
+  return fmt::format("{}ms", std::max<int64_t>(ns / kMillisecondNs, 1));
+}
+
+// Each window of a GPU goes to the tenant that had it longest.
+Query own_seconds(Amount amount, const std::string& window) {
+  return fmt::format(
+      "sum by (verdict, hostname, {0}) ((increase(gpuwhy_{1}_seconds_total[{2}]) > 0) * on (uuid) "
+      "group_left ({0}) "
+      "(group by (uuid, {0}) (topk by (uuid) (1, count_over_time(gpuwhy_job_info[{2}]))) or on "
+      "(uuid) "
+      "group by (uuid) (count_over_time(gpuwhy_wasted_seconds_total[{2}]))))",
+      kTenant, amount == Amount::all ? "verdict" : "wasted", window);
+}
+
+// The rules of judge.cpp and fill.cpp, on the means of one window. Each row has its verdict as a
+// label and its wasted share as the value.
+class DcgmRules {
+ public:
+  explicit DcgmRules(std::string window) : window_(std::move(window)) {}
+
+  Query verdicts() {
+    const Query running = largest({gpu_util, engine_active, sm_active});
+    const Query sm = largest({sm_active});
+    const Query video = largest({encoder_util, decoder_util});
+    const Query memory = largest({memory_used});
+    const Query dram = fmt::format("({} / {})", largest({dram_active}), kDramCeilingPercent);
+    const Query pipe =
+        fmt::format("({} / {})",
+                    largest({tensor_active, fp64_active, fp32_active, fp16_active, integer_active}),
+                    kPipeCeilingPercent);
+    const Query pcie = largest({pcie_tx, pcie_rx});
+    const Query unfilled = fmt::format("(1 - ({} or {}) / 100)", sm, running);
+    const auto reaching = [&](double share) {
+      return fmt::format("({0} >= {2} or {1} >= {2})", dram, pipe, share);
+    };
+    const auto add = [&](Verdict verdict, const Query& holds, const Query& wasted = "") {
+      const Query value = wasted.empty()
+                              ? fmt::format("({}) * 0 + {}", holds, shows_waste(verdict) ? 1 : 0)
+                              : fmt::format("{} and ({})", wasted, holds);
+      cases_.push_back(fmt::format(R"(label_replace({}, "verdict", "{}", "", ""))", value,
+                                   kVerdictNames[verdict]));
+    };
+    add(Verdict::unknown,
+        fmt::format("{} >= {} and {} <= {}", running, kUnexplainedPercent, memory, kEmptyCardMib));
+    add(Verdict::video,
+        fmt::format(
+            "{0} > {2} and ({1} < {3} and {0} * 2 > {1} or {0} > {1} * {4}) unless {5} >= {6}",
+            video, running, kNoWorkPercent, kVideoSideEffectPercent, kVideoLead,
+            largest({tensor_active}), kTensorWorkPercent));
+    add(Verdict::transfer_bound,
+        fmt::format("({0} >= {1} or {2} >= {3} or {2} >= {4} unless {5} > {6}) and ({7} or {5}) < "
+                    "{8} unless {9}",
+                    largest({nvlink_tx, nvlink_rx}), kHeavyNvlinkBytesPerS, pcie,
+                    kHeavyPcieBytesPerS, kCopyOnlyBytesPerS, running, kNoWorkPercent, sm,
+                    kLowSmPercent, reaching(kNearCeilingShare)),
+        unfilled);
+    add(Verdict::idle, fmt::format("{0} <= {1} or {0} < {2} and ({3} <= {4} or {5} <= {6})",
+                                   running, kNoWorkPercent, kUnexplainedPercent, memory,
+                                   kEmptyCardMib, largest({sm_clock}), kRestingClockMhz));
+    add(Verdict::memory_bound,
+        fmt::format("{0} >= {1} unless {2} > {0}", dram, kNearCeilingShare, pipe));
+    add(Verdict::compute_bound, fmt::format("{} >= {}", pipe, kNearCeilingShare));
+    add(Verdict::starved, fmt::format("{} < {}", running, kNearlyAlwaysPercent),
+        fmt::format("(1 - {} / 100)", running));
+    add(Verdict::underfilled,
+        fmt::format("{0} < {1} or {0} and {2} > 0 < {3} and {4} unless {5}", sm, kFilledSmPercent,
+                    largest({sm_occupancy}), kNearlyEmptyOccupancyPercent, reaching(0),
+                    reaching(kRealWorkShare)),
+        unfilled);
+    add(Verdict::busy, fmt::format("{} or {}", sm, reaching(kRealWorkShare)));
+    add(Verdict::active, running);
+    add(Verdict::unknown, memory);
+    return fmt::to_string(fmt::join(cases_, " or ignoring (verdict) "));
+  }
+
+ private:
+  // DCGM's shares run to 1, and it has sentinels for "no value".
+  Query largest(std::initializer_list<Metric> metrics) const {
+    std::vector<Query> means;
+    for (const Metric metric : metrics) {
+      const std::string_view name =
+          info(metric).names.exporter.substr(0, info(metric).names.exporter.find('|'));
+      const Query mean = fmt::format("(avg_over_time(DCGM_FI_{}[{}]) < {}) * {}", name, window_,
+                                     is_counter(metric)                   ? 1.02
+                                     : info(metric).unit == Unit::percent ? 102
+                                                                          : 1e13,
+                                     is_counter(metric) ? 100 : 1);
+      means.push_back(
+          metrics.size() == 1
+              ? mean
+              : fmt::format(R"(label_replace({}, "which", "{}", "", ""))", mean, means.size()));
+    }
+    return fmt::format("max by (UUID, GPU_I_ID, {}) ({})", kDcgmTenant, fmt::join(means, " or "));
+  }
+
+  std::string window_;
+  std::vector<Query> cases_;
+};
+
+// A GPU that has several tenants in a window has a series for each, and its time is split by their
+// samples.
+Query dcgm_seconds(Amount amount, int64_t window_ns) {
+  const std::string window = range_of(window_ns);
+  const Query samples = fmt::format("count_over_time(DCGM_FI_DEV_FB_USED[{}])", window);
+  return fmt::format(
+      "sum by (verdict, {0}) ((({1}){2}) * ignoring (verdict) group_left () (sum by (UUID, "
+      "GPU_I_ID, {0}) ({3}) / on (UUID, GPU_I_ID) group_left () "
+      "sum by (UUID, GPU_I_ID) ({3}))) * {4}",
+      kDcgmTenant, DcgmRules(window).verdicts(), amount == Amount::all ? " * 0 + 1" : "", samples,
+      to_seconds(window_ns));
+}
+
+}  // namespace
+
+std::vector<Period> periods_of(Interval time, int64_t step_ns) {
+  constexpr int64_t kMostSteps = 288;
+  if (time.duration_ns() < 4 * step_ns) return {{time}};
+  // Each end is longer than a step, so that it holds enough samples.
+  const int64_t first_ns = (time.start_ns + 2 * step_ns - 1) / step_ns * step_ns;
+  const int64_t last_ns = (time.end_ns - step_ns) / step_ns * step_ns;
+  std::vector<Period> periods{{{time.start_ns, first_ns}}, {{last_ns, time.end_ns}}};
+  for (int64_t at_ns = first_ns; at_ns < last_ns; at_ns += kMostSteps * step_ns)
+    periods.push_back({{at_ns, std::min(at_ns + kMostSteps * step_ns, last_ns)}, step_ns});
+  return periods;
+}
+
+std::string seconds(Exporter exporter, Amount amount, Period period) {
+  const int64_t window_ns = period.step_ns > 0 ? period.step_ns : period.time.duration_ns();
+  const Query one = exporter == Exporter::gpuwhy ? own_seconds(amount, range_of(window_ns))
+                                                 : dcgm_seconds(amount, window_ns);
+  // Prometheus 2 takes in a range's start, and 3 does not.
+  return period.step_ns == 0 ? one
+                             : fmt::format("sum_over_time(({})[{}:{}])", one,
+                                           range_of(period.time.duration_ns() - kMillisecondNs),
+                                           range_of(window_ns));
+}
+
+std::string gpu_count(Exporter exporter, int64_t ns) {
+  return exporter == Exporter::gpuwhy
+             ? fmt::format(
+                   "count(count by (uuid) (count_over_time(gpuwhy_wasted_seconds_total[{}])))",
+                   range_of(ns))
+             : fmt::format(
+                   "count(count by (UUID, GPU_I_ID) (count_over_time(DCGM_FI_DEV_FB_USED[{}])))",
+                   range_of(ns));
+}
+
+std::string restarts(int64_t ns) {
+  return fmt::format("sum(changes(gpuwhy_start_time_seconds[{}]))", range_of(ns));
+}
+
+std::string troubles(Exporter exporter, int64_t ns) {
+  if (exporter == Exporter::gpuwhy) {
+    return fmt::format(
+        R"(group by (uuid, gpu, hostname, finding, verdict) (max_over_time(gpuwhy_finding{{finding=~"ecc|thermal-throttled|power-brake|link-degraded",severity!="info"}}[{0}]))"
+        R"( or max_over_time(gpuwhy_finding{{severity="error"}}[{0}]) or max_over_time(gpuwhy_verdict{{verdict=~"lost|unresponsive"}}[{0}])))",
+        range_of(ns));
+  }
+  // The gauge holds only the last Xid, so of several the highest code is found.
+  std::vector<Query> cases;
+  for (const int code : hardware_xids())
+    cases.push_back(fmt::format(
+        R"(label_replace(max_over_time(DCGM_FI_DEV_XID_ERRORS[{1}]) == {0}, "xid", "{0}", "", ""))",
+        code, range_of(ns)));
+  return fmt::format(
+      R"(group by (UUID, gpu, Hostname, hostname, finding, xid) ({} or label_replace(max_over_time(DCGM_FI_DEV_ROW_REMAP_FAILURE[{}]) == 1, "finding", "ecc", "", "")))",
+      fmt::join(cases, " or "), range_of(ns));
+}
+
+}  // namespace gpuwhy::promql

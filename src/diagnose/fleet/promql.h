@@ -1,0 +1,33 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "model/timeline/window.h"
+
+// The queries of `fleet`. Times are Unix nanoseconds.
+namespace gpuwhy::promql {
+
+enum class Exporter : uint8_t { gpuwhy, dcgm };
+enum class Amount : uint8_t { all, wasted };
+
+// A stretch that one query covers, in steps, or as one window if it has none.
+struct Period {
+  Interval time;
+  int64_t step_ns = 0;
+};
+
+// Prometheus puts a subquery's steps on multiples of their length, so the ends are windows of their
+// own.
+std::vector<Period> periods_of(Interval time, int64_t step_ns);
+
+// GPU-seconds by verdict, node and tenant, to be asked at the period's end.
+std::string seconds(Exporter exporter, Amount amount, Period period);
+
+// These are asked at the end of `ns`.
+std::string gpu_count(Exporter exporter, int64_t ns);
+std::string restarts(int64_t ns);
+// A row for each GPU and trouble, named by its label "finding", "verdict" or "xid".
+std::string troubles(Exporter exporter, int64_t ns);
+
+}  // namespace gpuwhy::promql

@@ -1,0 +1,17 @@
+#pragma once
+
+#include "model/fleet.h"
+
+namespace gpuwhy {
+
+// The answers to the queries of promql.h, over all periods.
+struct FleetRows {
+  std::vector<QueryRow> seconds;
+  std::vector<QueryRow> wasted_seconds;
+  std::vector<QueryRow> troubles;
+};
+
+// `fleet` comes with its times, its count of GPUs and what to group by.
+void tally(const FleetRows& rows, Fleet& fleet);
+
+}  // namespace gpuwhy

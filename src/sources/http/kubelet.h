@@ -1,0 +1,11 @@
+#pragma once
+
+#include "base/result.h"
+#include "model/exported.h"
+
+namespace gpuwhy {
+
+// Which containers have which devices, from the kubelet's pod-resources socket.
+Result<TenantsByUuid> ask_kubelet(const std::string& socket);
+
+}  // namespace gpuwhy

@@ -1,0 +1,17 @@
+#pragma once
+
+#include "model/fleet.h"
+#include "sources/http/client.h"
+
+namespace gpuwhy {
+
+struct QueryAnswer {
+  std::vector<QueryRow> rows;
+  std::vector<std::string> warnings;  // The server's, which mean that data may be missing.
+  std::optional<Error> over_limit;    // It asked for too many samples, or took too long.
+};
+
+// `server` has the base URL and the credentials.
+Result<QueryAnswer> ask_prometheus(http::Request server, const std::string& query, int64_t unix_ns);
+
+}  // namespace gpuwhy

@@ -1,0 +1,204 @@
+import base64
+import itertools
+import json
+import os
+import ssl
+import subprocess
+import time
+
+import pytest
+from conftest import working_gpu
+from servers import ROOT, SERVERS, Prometheus, eventually, metrics_with, serve, stand_in
+
+END = 1_767_610_030  # On no step's boundary.
+
+
+def fleet(machine, url, *options):
+    return json.loads(
+        machine.run(machine.program, "fleet", "--prometheus", url, "--json", *options)
+    )
+
+
+def backfill(machine, series, seconds):
+    """`series` maps each name with its labels to a function of the second; None is no sample."""
+    lines = [
+        f"{name} {value} {END - seconds + at}\n"
+        for name, value_at in sorted(series.items())
+        for at in range(-30, seconds + 1, 30)
+        if (value := value_at(at)) is not None
+    ]
+    (machine.folder / "past").write_text("".join(lines) + "# EOF\n")
+    machine.run(SERVERS / "promtool", "tsdb", "create-blocks-from", "openmetrics", "past", "data")
+
+
+def test_live_exporters_give_the_known_hours_across_a_restart(machine):
+    machine.gpus = [
+        working_gpu(0),
+        {**working_gpu(1), "gpm": {"2": 10}, "remap_pending": 0, "remap_failed": 1, "reasons": 0},
+    ]
+    machine.gpus[1]["processes"][0]["pid"] = os.getpid()
+    _, first = serve(machine)
+    metrics_with(first, "gpuwhy_verdict{")
+    machine.gpus = [{**working_gpu(2), "util": 0, "gpm": {"2": 0}}]
+    process, second = serve(machine)
+    prometheus = Prometheus(machine, [first, second])
+    eventually(
+        lambda: len(prometheus.query("count_over_time(gpuwhy_wasted_seconds_total[1m]) > 3")) == 3
+    )
+    began = time.time()
+    time.sleep(5)
+    process.terminate()
+    assert process.wait() == 0
+    serve(machine, address=second[7:])
+    time.sleep(8)
+    seconds = time.time() - began
+    answer = fleet(machine, prometheus.url, "--since", f"{seconds:.3f}")["fleet"]
+    spent = {verdict: hours * 3600 for verdict, hours in answer["total"]["verdict_hours"].items()}
+    assert spent == pytest.approx(
+        {"busy": seconds, "underfilled": seconds, "held": seconds - 1}, abs=3
+    )
+    assert answer["total"]["wasted_hours"] * 3600 == pytest.approx(
+        0.9 * spent["underfilled"] + spent["held"], abs=0.5
+    )
+    assert answer["restarts"] == 1 and answer["gpu_count"] == 3
+    assert [(gpu["gpu"], gpu["problems"]) for gpu in answer["sick_gpus"]] == [("1", ["ecc"])]
+
+    for panel in json.loads((ROOT / "deploy/dashboard.json").read_text())["panels"]:
+        for target in panel["targets"]:
+            query = target["expr"].replace("$host", ".*").replace("$__rate_interval", "10s")
+            # In a container the test's own process is not taken for the GPU's, so there is no job.
+            assert (
+                prometheus.query(query)
+                or "job_info" in query
+                and not prometheus.query("gpuwhy_job_info")
+            ), query
+
+
+def test_hours_go_to_jobs_and_users_within_the_servers_limits_and_gaps_are_told(machine):
+    series = {}
+    for gpu in range(4):
+        own = f'uuid="{gpu}",gpu="{gpu}",hostname="node{gpu // 2}"'
+        # GPU 3 has no data for its last hour. The others are busy for two hours, and then starved.
+        last = 3 * 3600 if gpu == 3 else 4 * 3600
+        for name, value in [
+            (f'verdict_seconds_total{{{own},verdict="busy"}}', lambda at: 30 + min(at, 7200)),
+            (f'verdict_seconds_total{{{own},verdict="starved"}}', lambda at: max(at - 7200, 0)),
+            (f"wasted_seconds_total{{{own}}}", lambda at: max(at - 7200, 0) / 2),
+        ]:
+            series["gpuwhy_" + name] = lambda at, value=value, last=last: (
+                value(at) if at <= last else None
+            )
+        if gpu < 2:
+            series[f'gpuwhy_job_info{{{own},hpc_job="7",user="<b>"}}'] = lambda at: (
+                1 if at > 7200 else None
+            )
+    backfill(machine, series, 4 * 3600)
+    url = Prometheus(machine, options=["--query.max-samples=600"]).url
+    options = ["--since", "4h", "--until", str(END), "--by", "user", "--price", "3"]
+    answer = fleet(machine, url, *options, "--html", "page.html")
+    assert answer["fleet"]["total"]["verdict_hours"] == pytest.approx(
+        {"busy": 8, "starved": 7}, abs=0.06
+    )
+    assert (
+        answer["fleet"]["gap_hours"] == pytest.approx(1, abs=0.06)
+        and "has no data" in answer["warnings"][0]
+    )
+    [job] = answer["fleet"]["worst_jobs"]
+    assert (job["name"], job["user"], job["cause"]) == ("7", "<b>", "starved")
+    assert job["wasted_cost"] == pytest.approx(6, abs=0.2)
+    assert [group["name"] for group in answer["fleet"]["groups"]] == ["<b>", None]
+    assert "<b>" not in (machine.folder / "page.html").read_text()
+    assert "7 of <b>: 2.0 of" in machine.run(
+        machine.program, "fleet", "--prometheus", url, *options
+    )
+
+
+def test_the_promql_for_dcgm_exporter_agrees_with_the_rules(machine):
+    names = [
+        "DEV_GPU_UTIL",
+        "PROF_SM_ACTIVE",
+        "PROF_DRAM_ACTIVE",
+        "PROF_PIPE_TENSOR_ACTIVE",
+        "PROF_PCIE_RX_BYTES",
+        "DEV_DEC_UTIL",
+        "DEV_FB_USED",
+    ]
+    grid = itertools.product(
+        [0, 20, 60, 100],
+        [None, 0.01, 0.4, 0.9],
+        [0, 0.3, 0.6],
+        [0, 0.7],
+        [0, 1.5e9, 9e9],
+        [0, 95],
+        [0, 9000],
+    )
+    cases = [case for case in grid if max(one or 0 for one in case[1:4]) * 100 <= case[0] + 1]
+    lines = {
+        f'DCGM_FI_{name}{{gpu="0",UUID="GPU-{i}",Hostname="{i}"}}': value
+        for i, case in enumerate(cases)
+        for name, value in zip(names, case)
+        if value is not None
+    }
+    (machine.folder / "scrape").write_text(
+        "".join(f"{name} {value}\n" for name, value in lines.items())
+    )
+    ruled = {
+        gpu["host"]: gpu["verdict"]
+        for gpu in json.loads(machine.run(machine.program, "explain", "--json", "scrape"))["gpus"]
+    }
+    lines['DCGM_FI_DEV_XID_ERRORS{gpu="0",UUID="GPU-1",Hostname="1"}'] = 79
+    backfill(machine, {name: lambda at, value=value: value for name, value in lines.items()}, 1800)
+    answer = fleet(machine, Prometheus(machine).url, "--since", "30m", "--until", str(END))["fleet"]
+    assert len(set(ruled.values())) >= 10
+    assert [
+        (cases[int(one["name"])], ruled[one["name"]], one["verdict_hours"])
+        for one in answer["groups"]
+        if one["verdict_hours"] != {ruled[one["name"]]: pytest.approx(0.5)}
+    ][:8] == []
+    assert len(answer["groups"]) == len(cases)
+    assert answer["sick_gpus"][0]["problems"] == ["Xid 79"]
+
+
+def test_https_tokens_passwords_and_partial_answers(machine):
+    subprocess.run(
+        [
+            os.environ["TOOLCHAIN_DIR"] + "/bin/openssl",
+            "req",
+            "-x509",
+            "-newkey",
+            "rsa:2048",
+            "-nodes",
+            "-keyout",
+            "key",
+            "-out",
+            "cert",
+            "-subj",
+            "/CN=test",
+            "-addext",
+            "subjectAltName=IP:127.0.0.1",
+        ],
+        cwd=machine.folder,
+        check=True,
+        capture_output=True,
+    )
+    tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    tls.load_cert_chain(machine.folder / "cert", machine.folder / "key")
+    rows = [{"metric": {"verdict": "idle"}, "value": [0, "1"]}]
+    reply = json.dumps(
+        {"status": "success", "warnings": ["a store is down"], "data": {"result": rows}}
+    )
+    allowed = ["Bearer a:secret", "Basic " + base64.b64encode(b"a:secret").decode()]
+    url = stand_in(
+        lambda request: (200, reply) if request.headers["Authorization"] in allowed else (401, ""),
+        tls,
+    )
+    (machine.folder / "secret").write_text("a:secret\r\n")
+    for option in ("--token-file", "--password-file"):
+        answer = fleet(machine, url, "--ca-file", "cert", option, "secret")
+        assert answer["fleet"]["partial"] and "a store is down" in answer["warnings"][0]
+    for options, cause in [([], "certificate"), (["--ca-file", "cert"], "HTTP 401")]:
+        process = machine.start(
+            machine.program, "fleet", "--prometheus", url.replace("//", "//me:hidden@"), *options
+        )
+        errors = process.communicate()[1]
+        assert process.returncode == 1 and cause in errors and "hidden" not in errors

@@ -1,0 +1,140 @@
+import json
+import os
+import re
+import socket
+import subprocess
+from concurrent.futures import ThreadPoolExecutor
+
+import grpc
+from servers import ROOT, SERVERS, get, metrics_with, serve, stand_in
+
+
+def test_it_has_dcgms_names_and_units_and_no_sample_for_the_unknown(machine):
+    machine.gpus[0]["name"] = 'a"b\\c\n~}'
+    machine.gpus[0]["processes"][0].update(pid=os.getpid())
+    machine.gpus[1]["answers"] = {
+        "nvmlDeviceGetMinorNumber": [4],
+        "nvmlDeviceGetTotalEnergyConsumption": [5_000_000_000_000],
+    }
+    del machine.gpus[2]["gpm"]
+    _, url = serve(machine)
+    page = metrics_with(url, "gpuwhy_verdict{")
+    labels = 'gpu="1",UUID="GPU-1[^"]*",pci_bus_id="00000000:11:00.0",device="nvidia4",'
+    labels += 'modelName="NVIDIA H100",Hostname=.*'
+    for name, value in [
+        ("PROF_SM_ACTIVE", "0.9"),
+        ("DEV_FB_RESERVED", "479"),
+        ("DEV_TOTAL_ENERGY_CONSUMPTION", "5000000000000"),
+    ]:
+        assert re.search(f"^DCGM_FI_{name}{{{labels}}} {value}$", page, re.M), name
+    assert 'PROF_SM_ACTIVE{gpu="2"' not in page and "DEV_MEMORY_TEMP" not in page
+    assert "pytest" not in page and get(url + "/health") == "OK\n"
+
+    # promtool reads all of it, and objects only to how DCGM names things.
+    check = subprocess.run(
+        [SERVERS / "promtool", "check", "metrics"], input=page, text=True, capture_output=True
+    )
+    assert all(
+        re.match(r'DCGM_FI_\w+ .*(camelCase|"_total" suffix|include type)', line)
+        for line in check.stderr.splitlines()
+    ), check.stderr
+    own = "".join(line for line in page.splitlines(True) if "gpuwhy_" in line)
+    subprocess.run([SERVERS / "promtool", "check", "metrics"], input=own, text=True, check=True)
+    (machine.folder / "scrape").write_text(page)
+    assert (
+        json.loads(machine.run(machine.program, "explain", "--json", "scrape"))["gpus"][1][
+            "verdict"
+        ]
+        == "busy"
+    )
+    assert (
+        ',hostname="'
+        in metrics_with(serve(machine, "--host-label", "hostname")[1], "DCGM_FI")
+        .split("DCGM_FI_DEV_GPU_UTIL{")[1]
+        .split("\n")[0]
+    )
+
+
+def test_the_alerts_pass_their_tests():
+    subprocess.run(
+        [SERVERS / "promtool", "test", "rules", "alerts_test.yml"], cwd=ROOT / "deploy", check=True
+    )
+
+
+def test_it_answers_without_a_driver_and_recovers_also_from_a_reload(machine):
+    machine.settings["init_error"] = 9
+    _, url = serve(machine, "--timeout", "0.5")
+    assert "DCGM" not in metrics_with(url, "gpuwhy_driver_up 0")
+    machine.settings.clear()
+    for gpu in machine.gpus:
+        gpu["later"] = [
+            {"at_ms": 1500, "xids": [79], "errors": {"nvmlDeviceGetUtilizationRates": 15}}
+        ]
+    machine.write_scenario()
+    metrics_with(url, "gpuwhy_driver_up 1")
+    page = metrics_with(url, "gpuwhy_driver_up 0")
+    assert 'xid="79"} 1' in page and "DCGM_FI_DEV_GPU_UTIL" not in page
+    machine.gpus[0]["later"] = []
+    machine.gpus[1]["later"] = [{"at_ms": 500, "hangs_in": "nvmlDeviceGetPowerUsage"}]
+    machine.write_scenario()
+    assert "gpuwhy_driver_up 1" in metrics_with(url, 'verdict="unresponsive"} 1\n')
+
+
+def test_slow_idle_and_oversized_requests_starve_no_scrape(machine):
+    _, url = serve(machine)
+    address = ("127.0.0.1", int(url.rpartition(":")[2]))
+    others = [socket.create_connection(address) for _ in range(300)]
+    for other in others[200:]:
+        other.sendall(b"GET /metrics HTTP/1.1\r\nX: ")
+    assert "gpuwhy_driver_up" in get(url + "/metrics")
+    for request, status in [
+        (b"GET /" + b"x" * 8188, b"431"),
+        (b"POST /metrics HTTP/1.1\r\n\r\n", b"405"),
+        (b"GET /other HTTP/1.1\r\n\r\n", b"404"),
+    ]:
+        with socket.create_connection(address) as client:
+            client.sendall(request)
+            assert client.recv(100).split()[1] == status
+
+
+def test_pods_get_their_names_from_the_kubelet(machine):
+    def field(number, value):
+        return bytes([number * 8 + 2, len(value)]) + value
+
+    devices = field(1, b"nvidia.com/gpu") + field(2, machine.gpus[1]["uuid"].encode() + b"::3")
+    container = field(1, b"main") + bytes([3 * 8, 7]) + field(2, devices)
+    pods = field(1, field(1, b'train"0') + field(2, b"team") + field(3, container))
+    kubelet = grpc.server(ThreadPoolExecutor(1))
+    calls = {"List": grpc.unary_unary_rpc_method_handler(lambda request, context: pods)}
+    kubelet.add_generic_rpc_handlers(
+        [grpc.method_handlers_generic_handler("v1.PodResourcesLister", calls)]
+    )
+    kubelet.add_insecure_port(f"unix:{machine.folder}/k")
+    kubelet.start()
+    page = metrics_with(serve(machine, "--pod-resources", "k")[1], "pod_name")
+    assert re.search(
+        r'job_info{uuid="GPU-1.*pod_name="train\\"0",pod_namespace="team",container_name="main"}',
+        page,
+    )
+    assert re.search(r'GPU_UTIL{gpu="1".*container="main",namespace="team",pod="train\\"0"}', page)
+    kubelet.stop(0)
+
+
+def test_counters_come_from_a_dcgm_exporter_unless_they_lag(machine):
+    for gpu in machine.gpus:
+        del gpu["gpm"]
+    scrape = "".join(
+        f'DCGM_FI_{name}{{gpu="{i}",UUID="{machine.gpus[i]["uuid"]}"}} {value}\n'
+        for i, util in [(0, 100), (1, 0)]
+        for name, value in [("DEV_GPU_UTIL", util), ("PROF_SM_ACTIVE", 0.008)]
+    )
+    url = stand_in(lambda request: (200, scrape) if request.path == "/metrics" else (404, ""))
+    answer = json.loads(machine.run(machine.program, "--json", "--dcgm-exporter", url))
+    assert [(gpu["verdict"], gpu["basis"]) for gpu in answer["gpus"]] == [
+        ("underfilled", "counters"),
+        ("busy", "estimate"),
+        ("busy", "estimate"),
+    ]
+    machine.run(machine.program, "--dcgm-exporter", url + "/wrong")
+    assert "gives no metrics of DCGM (HTTP 404)" in machine.errors
+    metrics_with(serve(machine, "--dcgm-exporter", url)[1], 'underfilled",basis="counters"')
