@@ -60,7 +60,7 @@ def day_seconds(program: str, servers: Path, folder: Path) -> float:
     for block in range(len(list(folder.glob("data/01*"))), 12):
         (folder / "block").write_text(block_text(block))
         backfill = ["tsdb", "create-blocks-from", "openmetrics", "--quiet", "block", "data"]
-        subprocess.run([servers / "promtool", *backfill], cwd=folder, check=True)
+        subprocess.run(["promtool", *backfill], cwd=folder, check=True)
     (folder / "prometheus.yml").write_text("")
     with socket.create_server(("127.0.0.1", 0)) as spare:
         address = f"127.0.0.1:{spare.getsockname()[1]}"

@@ -36,7 +36,7 @@ if(NOT GPUWHY_SANITIZE)
   file(GLOB python_tests CONFIGURE_DEPENDS python/test_*.py)
   foreach(file IN LISTS python_tests)
     cmake_path(GET file STEM name)
-    add_test(NAME Python.${name} COMMAND ${PROJECT_BINARY_DIR}/python/bin/python -B -m pytest -q ${file})
+    add_test(NAME Python.${name} COMMAND ${PROJECT_BINARY_DIR}/python/bin/python -B -m pytest -q -rs ${file})
     set_tests_properties(Python.${name} PROPERTIES TIMEOUT 300 ENVIRONMENT
                          "FAKES_DIR=${CMAKE_CURRENT_BINARY_DIR}/fakes;TOOLCHAIN_DIR=${TOOLCHAIN_DIR}")
   endforeach()

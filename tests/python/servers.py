@@ -2,7 +2,9 @@
 
 import http.server
 import json
+import os
 import re
+import shutil
 import socket
 import subprocess
 import threading
@@ -11,8 +13,17 @@ import urllib.parse
 import urllib.request
 from pathlib import Path
 
+import pytest
+
 ROOT = Path(__file__).parents[2]
 SERVERS = ROOT / "build/servers"
+
+
+def promtool():
+    path = shutil.which("promtool")
+    if not path:
+        (pytest.fail if "CI" in os.environ else pytest.skip)("promtool is not on the PATH")
+    return path
 
 
 def get(url):
