@@ -29,7 +29,10 @@ endif()
 target_compile_options(gpuwhy_tests PRIVATE -O0)
 target_compile_options(test_support PRIVATE -O0)
 gtest_discover_tests(gpuwhy_tests DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 NO_PRETTY_VALUES
-                     PROPERTIES TIMEOUT 300)
+                     TEST_FILTER -BenchScaling.* PROPERTIES TIMEOUT 300)
+# These see when threads start, and so need the cores to themselves.
+gtest_discover_tests(gpuwhy_tests DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 NO_PRETTY_VALUES
+                     TEST_FILTER BenchScaling.* PROPERTIES TIMEOUT 300 RUN_SERIAL ON)
 
 # The wheel as users get it, which ./dev test installs. Python cannot load a sanitized library.
 if(NOT GPUWHY_SANITIZE)

@@ -87,7 +87,8 @@ class PickCommand final : public Command {
   Result<> prepare() {
     wish_.count = parse_index(count_.value_or("1")).value_or(0);
     if (wish_.count == 0) return fail_usage("-n: '{}' is not a number of GPUs", printable(*count_));
-    if (least_free_ && !(wish_.least_free_mib = parse_memory_mib(trim(*least_free_))))
+    if (least_free_) wish_.least_free_mib = parse_memory_mib(trim(*least_free_));
+    if (least_free_ && !wish_.least_free_mib)
       return fail_usage("--min-free: '{}' is not a size with a unit, such as 20GiB or 500MiB",
                         printable(*least_free_));
     if (json_ && !command_.empty())

@@ -13,7 +13,7 @@ namespace {
 using namespace threshold;
 using Samples = std::deque<DeviceSample>;
 
-constexpr int64_t kSparseStepNs = 5 * kSecondNs;
+constexpr int64_t kSparseStepNs = 10 * kSecondNs;
 constexpr int64_t kFindEveryNs = 10 * kSecondNs;
 
 int64_t time_of(const DeviceSample& device) { return device.sample.time_ns.value_or(0); }
@@ -42,7 +42,8 @@ size_t first_to_judge(const Samples& recent) {
   if (age_of(run) < kLiveLongestGapNs) {
     size_t bursts = 0;
     size_t first_work = last;
-    for (size_t i = last + 1; i-- > 0 && !is_empty(i);) {
+    for (size_t end = last + 1; end > 0 && !is_empty(end - 1); --end) {
+      const size_t i = end - 1;
       if (!works(i)) continue;
       if (age_of(i) - age_of(first_work) > kLiveLongestGapNs + kSecondNs) break;
       if (i == last || !works(i + 1)) ++bursts;
@@ -67,7 +68,29 @@ GpuReport verdict_on(const GpuCase& gpu) {
   return report;
 }
 
+// Cutting the samples into phases would cost as much as all the rest of a monitor's work.
+GpuReport judge_together(const Origin& origin, const Samples& recent) {
+  Totals totals;
+  for (size_t i = first_to_judge(recent); i < recent.size(); ++i) {
+    const Sample& sample = recent[i].sample;
+    Readings readings = sample.readings;
+    const auto limit_w = largest(readings, {Metric::power_limit, Metric::power_default_limit});
+    if (limit_w && readings[Metric::power] > *limit_w * kImpossiblePowerShare)
+      readings.set_missing(Metric::power, Missing::invalid);
+    totals.add(readings, presence_in(sample), is_working(readings) == true);
+  }
+  Judgement judgement = judge(totals, recent.back().identity);
+  return {.identity = recent.back().identity,
+          .origin = origin,
+          .verdict = judgement.verdict,
+          .basis = judgement.basis,
+          .summary = std::move(judgement.summary),
+          .readings = totals.means(),
+          .samples = totals.samples()};
+}
+
 GpuReport judge_now(const Origin& origin, const Samples& recent) {
+  if (recent.back().mig.empty()) return judge_together(origin, recent);
   History history(origin, recent.back().identity, {});
   for (size_t i = first_to_judge(recent); i < recent.size(); ++i) {
     history.add(recent[i].sample);
@@ -92,6 +115,7 @@ void LiveJudge::find(const Origin& origin) {
         report.gpus, [&](auto& one) { return same_device(one.identity, gpu.identity); });
     if (found == report.gpus.end()) continue;
     gpu.findings = std::move(found->findings);
+    gpu.warnings = std::move(found->warnings);
     gpu.instance_findings.clear();
     for (GpuReport& instance : found->mig)
       gpu.instance_findings.emplace_back(instance.identity.uuid, std::move(instance.findings));
@@ -128,6 +152,7 @@ std::vector<GpuReport> LiveJudge::add(const Origin& origin, const Snapshot& snap
   for (size_t i = 0; i < reports.size(); ++i) {
     GpuReport& report = reports[i];
     report.findings = gpus_[i].findings;
+    report.warnings = gpus_[i].warnings;
     report.processes = snapshot.gpus[i].sample.processes;
     for (GpuReport& instance : report.mig) {
       for (const auto& [uuid, findings] : gpus_[i].instance_findings) {

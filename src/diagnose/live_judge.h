@@ -22,6 +22,7 @@ class LiveJudge {
     std::deque<DeviceSample> sparse;
     Verdict verdict = Verdict::unknown;
     std::vector<Finding> findings;
+    std::vector<std::string> warnings;
     std::vector<std::pair<std::string, std::vector<Finding>>> instance_findings;  // By UUID.
   };
 

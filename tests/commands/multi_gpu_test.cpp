@@ -127,6 +127,9 @@ TEST(Topo, SaysWhatAContainerWithoutSysfsCannotShowAndPrintsNvidiaSmisMatrix) {
 }
 
 TEST(BenchScaling, NamesTheSlowGpuAndTheLateOnesAndNobodyAmongHealthyOnes) {
+#ifdef __SANITIZE_ADDRESS__
+  GTEST_SKIP() << "sanitized threads queue work more slowly than the fake GPUs do it";
+#endif
   Wiring wiring;
   add_separate_gpus(wiring, 8);
   const auto named = [&] {

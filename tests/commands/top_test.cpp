@@ -8,12 +8,13 @@
 namespace gpuwhy::test {
 namespace {
 
-// A process that the fake driver can list, and that counts as a GPU's in a container too.
+// A process that the fake driver can list. In a container it counts as a GPU's only if it has the
+// driver's library mapped, so its program has that name.
 struct Job {
   explicit Job(const std::string& name = "job")
-      : child({"bash", "-c", "LD_PRELOAD=$1 exec -a \"$0\" sleep 200", name,
-               FAKES_DIR "/nvml/libcuda.so.1"},
-              {"MARK=found\x1b[2J", "ASAN_OPTIONS=verify_asan_link_order=0"}) {
+      : child({"bash", "-c", R"(cp /bin/sleep "$1"; exec -a "$0" "$1" 200)", name,
+               files.path("libcuda.so")},
+              {"MARK=found\x1b[2J"}) {
     eventually([&] {
       return contains(contents_of(fmt::format("/proc/{}/maps", child.pid())), "libcuda");
     });
@@ -24,6 +25,7 @@ struct Job {
     return json;
   }
 
+  Scratch files;
   Child child;
 };
 

@@ -62,10 +62,9 @@ class ScalingCommand final : public Command {
  private:
   Result<> deliver(const Scaling& scaling) const {
     const int stream = command_.empty() ? STDOUT_FILENO : STDERR_FILENO;
-    const auto told =
-        write_all(stream, json_ ? scaling_json(scaling)
-                                : (command_.empty() ? "" : "\n") +
-                                      scaling_text(scaling, Style::of_stream(stream)));
+    auto told = write_all(stream, json_ ? scaling_json(scaling)
+                                        : (command_.empty() ? "" : "\n") +
+                                              scaling_text(scaling, Style::of_stream(stream)));
     if (!json_path_ || !told) return told;
     return OutputFile::create(*json_path_).and_then([&](OutputFile&& file) {
       file.write(scaling_json(scaling));

@@ -19,7 +19,7 @@ std::string label(const QueryRow& row, std::initializer_list<const char*> names)
 
 // Where the workload's labels were renamed, the plain ones are of the exporter's own pod.
 std::string key_of(const QueryRow& row, std::string_view by, bool are_renamed) {
-  const std::string space =
+  std::string space =
       label(row, {"pod_namespace", are_renamed ? "exported_namespace" : "namespace"});
   const std::string pod = label(row, {"pod_name", are_renamed ? "exported_pod" : "pod", "pod_uid"});
   if (by == "user") return label(row, {"user"});

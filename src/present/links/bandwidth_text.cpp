@@ -100,6 +100,7 @@ class Writer {
                    const std::function<std::string(const CopyFigure&)>& row_of) {
     std::vector<std::pair<std::string, std::map<size_t, const CopyFigure*>>> rows;
     std::vector<const CopyFigure*> ordered;
+    ordered.reserve(all_.figures.size());
     for (const CopyFigure& one : all_.figures) ordered.push_back(&one);
     std::ranges::stable_sort(ordered, {}, [](const CopyFigure* one) {
       return std::tuple(one->is_pageable, one->copy, one->is_together);
