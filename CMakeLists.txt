@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.28)
 project(gpuwhy VERSION 0.1.0 LANGUAGES CXX)
 
 option(GPUWHY_SANITIZE "Build with AddressSanitizer and UBSan" OFF)
+option(GPUWHY_FUZZ "The same for libFuzzer, with Clang" OFF)
 
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
@@ -13,9 +14,9 @@ set(CMAKE_CXX_VISIBILITY_PRESET hidden)
 
 # Designated initialisers leave out the members that keep their defaults.
 add_compile_options(-Wall -Wextra -Wshadow -Werror -Wno-missing-field-initializers)
-if(GPUWHY_SANITIZE)
-  add_compile_options(-O0 -g1 -fsanitize=address,undefined,float-cast-overflow
-                      -fno-sanitize-recover=all)
+if(GPUWHY_SANITIZE OR GPUWHY_FUZZ)
+  add_compile_options(-g1 -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all
+                      "$<IF:$<BOOL:${GPUWHY_FUZZ}>,-O1;-fsanitize=fuzzer-no-link;-Wno-error,-O0>")
   add_compile_definitions(_GLIBCXX_ASSERTIONS)
   add_link_options(-fsanitize=address,undefined)
 else()
@@ -47,8 +48,7 @@ target_include_directories(nvidia_headers SYSTEM INTERFACE ${NVML_INCLUDE_DIR} $
 target_compile_options(nvidia_headers INTERFACE -Wno-deprecated-declarations)
 target_compile_definitions(nvidia_headers INTERFACE NVML_NO_UNVERSIONED_FUNC_DEFS)
 
-cmake_path(GET CMAKE_CXX_COMPILER PARENT_PATH TOOLCHAIN_DIR)
-cmake_path(GET TOOLCHAIN_DIR PARENT_PATH TOOLCHAIN_DIR)
+list(GET CMAKE_PREFIX_PATH 0 TOOLCHAIN_DIR)
 
 include(cmake/kernels.cmake)
 include(cmake/guest.cmake)

@@ -2,6 +2,7 @@ find_package(GTest REQUIRED)
 include(GoogleTest)
 
 add_subdirectory(fakes)
+add_subdirectory(fuzz)
 
 add_library(test_support STATIC support/process.cpp support/fake_machine.cpp)
 target_include_directories(test_support PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
@@ -17,7 +18,7 @@ file(GLOB test_sources CONFIGURE_DEPENDS */*_test.cpp)
 add_executable(gpuwhy_tests ${test_sources} support/answer.cpp support/corpus.cpp
                support/captured_gpus.cpp support/expected_summaries.cpp support/made_trace.cpp
                support/made_counters.cpp support/wired_machine.cpp)
-target_link_libraries(gpuwhy_tests PRIVATE gpuwhy_commands gpuwhy_library test_support GTest::gmock
+target_link_libraries(gpuwhy_tests PRIVATE gpuwhy_commands gpuwhy_library test_support fuzz_targets GTest::gmock
                       GTest::gtest_main nvidia_headers SQLite3::SQLite3)
 add_dependencies(gpuwhy_tests gpu_check_folder)
 target_compile_definitions(gpuwhy_tests PRIVATE GPU_CHECK_DIR="${GPU_CHECK_DIR}"

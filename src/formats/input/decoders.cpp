@@ -1,9 +1,11 @@
 #include "formats/input/decoders.h"
+#include "base/units.h"
 
 #include <iconv.h>
 #include <isa-l/igzip_lib.h>
 #include <zstd.h>
 
+#include <zstd_errors.h>
 #include <cerrno>
 
 namespace gpuwhy {
@@ -15,10 +17,17 @@ class Decoder : public ByteSource {
   Decoder(Input input, std::string_view kind) : input_(std::move(input)), kind_(kind) {}
 
   Result<size_t> read(std::span<char> into) final {
+    if (given_bytes_ > kFreeBytes && given_bytes_ / kLargestRatio > input_.bytes_read()) {
+      return fail(
+          "its {} data unpacks to more than the limit of {} times its size. If it is sound, unpack "
+          "it into a pipe, and give - for its name",
+          kind_, grouped_digits(kLargestRatio));
+    }
     std::span<char> room = into;
     while (!damaged_) {
       const size_t waiting = pending_.size();
       damaged_ = !decode(pending_, room);
+      given_bytes_ += into.size() - room.size();
       if (room.size() < into.size()) return into.size() - room.size();
       if (damaged_ || pending_.size() < waiting) continue;
       block_.erase(0, block_.size() - pending_.size());
@@ -37,6 +46,9 @@ class Decoder : public ByteSource {
 
  private:
   static constexpr size_t kBlockBytes = 128 << 10;
+  // Against a small file that would take hours, or fill the disk. gzip can reach 1,032.
+  static constexpr uint64_t kLargestRatio = 1000;
+  static constexpr uint64_t kFreeBytes = 512 << 20;
 
   // Shortens `from` by what it used, and `into` by what it filled. False if the data is damaged.
   virtual bool decode(std::span<char>& from, std::span<char>& into) = 0;
@@ -46,6 +58,7 @@ class Decoder : public ByteSource {
   std::string_view kind_;
   std::string block_;
   std::span<char> pending_;  // The end of block_.
+  uint64_t given_bytes_ = 0;
   bool damaged_ = false;
 };
 
@@ -95,6 +108,7 @@ class Zstd final : public Decoder {
     const size_t status = ZSTD_decompressStream(stream_.get(), &out, &in);
     from = from.subspan(in.pos);
     into = into.subspan(out.pos);
+    if (ZSTD_getErrorCode(status) == ZSTD_error_memory_allocation) throw std::bad_alloc();
     ended_frame_ = status == 0;
     return ZSTD_isError(status) == 0;
   }

@@ -31,6 +31,23 @@ class FileSource final : public ByteSource {
   int64_t offset_ = 0;
 };
 
+class MemorySource final : public ByteSource {
+ public:
+  MemorySource(std::string_view bytes, size_t piece) : rest_(bytes), piece_(piece) {}
+
+  Result<size_t> read(std::span<char> into) override {
+    const size_t count = rest_.copy(into.data(), std::min(into.size(), piece_));
+    rest_.remove_prefix(count);
+    return count;
+  }
+
+  std::optional<double> progress() const override { return std::nullopt; }
+
+ private:
+  std::string_view rest_;
+  size_t piece_;
+};
+
 }  // namespace
 
 Result<Input> Input::open(const std::string& path) {
@@ -42,7 +59,14 @@ Result<Input> Input::open(const std::string& path) {
   const bool is_regular = S_ISREG(status.st_mode);
   Input input(std::make_unique<FileSource>(std::move(file), is_regular ? status.st_size : 0));
   if (is_regular && path != "-") input.plain_path_ = path;
+  return decoded(std::move(input));
+}
 
+Input Input::of_bytes(std::string_view bytes, size_t piece) {
+  return Input(std::make_unique<MemorySource>(bytes, piece));
+}
+
+Input Input::decoded(Input input) {
   if (input.peek(2) == "\x1f\x8b") {
     input = Input(unpack_gzip(std::move(input)));
   } else if (input.peek(4) == "\x28\xb5\x2f\xfd") {

@@ -29,6 +29,10 @@ class Input {
  public:
   // "-" is standard input.
   static Result<Input> open(const std::string& path);
+  // Puts whatever decoders its first bytes call for over an input of plain bytes.
+  static Input decoded(Input input);
+  // The bytes as they are, which must outlive it. A read gives at most `piece` of them.
+  static Input of_bytes(std::string_view bytes, size_t piece = SIZE_MAX);
 
   explicit Input(std::unique_ptr<ByteSource> source) : source_(std::move(source)) {}
 

@@ -3,20 +3,10 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "base/varint.h"
 
 namespace gpuwhy::trace {
 namespace {
-
-uint64_t take_varint(std::string_view& bytes) {
-  uint64_t number = 0;
-  for (unsigned shift = 0; !bytes.empty() && shift < 64; shift += 7) {
-    const auto byte = static_cast<uint8_t>(bytes.front());
-    bytes.remove_prefix(1);
-    number |= uint64_t{byte & 0x7FU} << shift;
-    if (byte < 0x80) break;
-  }
-  return number;
-}
 
 std::optional<std::string_view> take_bytes(std::string_view& bytes, uint64_t count) {
   if (count > bytes.size()) return std::nullopt;

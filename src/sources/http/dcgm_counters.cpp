@@ -17,20 +17,6 @@ std::string key_of(const Identity& gpu, const Identity& instance) {
   return fmt::format("{}/{}", gpu.uuid, instance.mig.value_or(MigSlot()).gpu_instance.value_or(-1));
 }
 
-class Text final : public ByteSource {
- public:
-  explicit Text(std::string_view text) : rest_(text) {}
-  Result<size_t> read(std::span<char> into) override {
-    const size_t count = rest_.copy(into.data(), into.size());
-    rest_.remove_prefix(count);
-    return count;
-  }
-  std::optional<double> progress() const override { return std::nullopt; }
-
- private:
-  std::string_view rest_;
-};
-
 // Keeps the last readings of each device.
 class Keeper final : public SampleSink, DeviceSink {
  public:
@@ -65,8 +51,7 @@ Result<> DcgmCounters::scrape() {
   const auto response = http::fetch({.url = url_, .timeout_ns = kSecondNs});
   if (!response) return fail(response.error());
   Keeper keeper;
-  if (response->status != 200 ||
-      !read_file(Input(std::make_unique<Text>(response->body)), url_, {}, keeper))
+  if (response->status != 200 || !read_file(Input::of_bytes(response->body), url_, {}, keeper))
     return fail("{} gives no metrics of DCGM (HTTP {})", http::display_url(url_), response->status);
   readings_ = std::move(keeper.readings);
   return {};

@@ -2,21 +2,11 @@
 
 #include "base/text.h"
 #include "base/units.h"
+#include "base/varint.h"
 #include "sources/http/client.h"
 
 namespace gpuwhy {
 namespace {
-
-uint64_t take_varint(std::string_view& bytes) {
-  uint64_t value = 0;
-  for (int shift = 0; !bytes.empty() && shift < 64; shift += 7) {
-    const auto byte = static_cast<unsigned char>(bytes[0]);
-    bytes.remove_prefix(1);
-    value |= uint64_t{byte & 0x7FU} << shift;
-    if (byte < 0x80) break;
-  }
-  return value;
-}
 
 // The strings or messages with that number in a protocol buffer.
 std::vector<std::string_view> fields(std::string_view message, uint64_t number) {
@@ -41,19 +31,9 @@ std::string text_in(std::string_view message, uint64_t number) {
 }  // namespace
 
 // The numbers are those of k8s.io/kubelet's podresources/v1/api.proto.
-Result<TenantsByUuid> ask_kubelet(const std::string& socket) {
-  constexpr size_t kFrameHeaderBytes = 5;
-  const auto response = http::fetch({.url = "http://localhost/v1.PodResourcesLister/List",
-                                     .body = std::string(kFrameHeaderBytes, '\0'),
-                                     .headers = {"Content-Type: application/grpc", "TE: trailers"},
-                                     .grpc_socket = socket,
-                                     .timeout_ns = 5 * kSecondNs});
-  if (!response) return fail(response.error());
-  if (response->body.size() < kFrameHeaderBytes)
-    return fail("{}: the kubelet gave no list of pods", printable(socket));
+TenantsByUuid tenants_in(std::string_view message) {
   TenantsByUuid tenants;
-  for (const std::string_view pod :
-       fields(std::string_view(response->body).substr(kFrameHeaderBytes), 1)) {
+  for (const std::string_view pod : fields(message, 1)) {
     for (const std::string_view container : fields(pod, 3)) {
       const Tenant tenant{.pod = text_in(pod, 1),
                           .pod_namespace = text_in(pod, 2),
@@ -66,6 +46,19 @@ Result<TenantsByUuid> ask_kubelet(const std::string& socket) {
     }
   }
   return tenants;
+}
+
+Result<TenantsByUuid> ask_kubelet(const std::string& socket) {
+  constexpr size_t kFrameHeaderBytes = 5;
+  const auto response = http::fetch({.url = "http://localhost/v1.PodResourcesLister/List",
+                                     .body = std::string(kFrameHeaderBytes, '\0'),
+                                     .headers = {"Content-Type: application/grpc", "TE: trailers"},
+                                     .grpc_socket = socket,
+                                     .timeout_ns = 5 * kSecondNs});
+  if (!response) return fail(response.error());
+  if (response->body.size() < kFrameHeaderBytes)
+    return fail("{}: the kubelet gave no list of pods", printable(socket));
+  return tenants_in(std::string_view(response->body).substr(kFrameHeaderBytes));
 }
 
 }  // namespace gpuwhy

@@ -5,6 +5,9 @@
 
 namespace gpuwhy {
 
+// From a ListPodResourcesResponse, without its gRPC frame.
+TenantsByUuid tenants_in(std::string_view message);
+
 // Which containers have which devices, from the kubelet's pod-resources socket.
 Result<TenantsByUuid> ask_kubelet(const std::string& socket);
 

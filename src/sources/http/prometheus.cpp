@@ -7,21 +7,13 @@
 
 namespace gpuwhy {
 
-Result<QueryAnswer> ask_prometheus(http::Request server, const std::string& query,
-                                   int64_t unix_ns) {
+Result<QueryAnswer> read_query_answer(const http::Response& response, std::string_view name) {
   using Json = nlohmann::json;
-  while (server.url.ends_with('/')) server.url.pop_back();
-  const std::string name = http::display_url(server.url);
-  server.url += "/api/v1/query";
-  server.body = fmt::format("time={}.{:03}&query={}", unix_ns / kSecondNs,
-                            unix_ns / kMillisecondNs % 1000, http::escaped(query));
-  const auto response = http::fetch(server);
-  if (!response) return fail(response.error());
-  if (response->status == 401 || response->status == 403)
+  if (response.status == 401 || response.status == 403)
     return fail("{} refused us (HTTP {}); give --token-file or --password-file", name,
-                response->status);
+                response.status);
   try {
-    const Json json = Json::parse(response->body);
+    const Json json = Json::parse(response.body);
     QueryAnswer answer;
     if (json.at("status") != "success") {
       const Error error{
@@ -46,8 +38,19 @@ Result<QueryAnswer> ask_prometheus(http::Request server, const std::string& quer
     return fail(
         "{} is not Prometheus's API (HTTP {}); give the server's base URL, as in "
         "http://localhost:9090",
-        name, response->status);
+        name, response.status);
   }
+}
+
+Result<QueryAnswer> ask_prometheus(http::Request server, const std::string& query,
+                                   int64_t unix_ns) {
+  while (server.url.ends_with('/')) server.url.pop_back();
+  const std::string name = http::display_url(server.url);
+  server.url += "/api/v1/query";
+  server.body = fmt::format("time={}.{:03}&query={}", unix_ns / kSecondNs,
+                            unix_ns / kMillisecondNs % 1000, http::escaped(query));
+  return http::fetch(server).and_then(
+      [&](const http::Response& response) { return read_query_answer(response, name); });
 }
 
 }  // namespace gpuwhy

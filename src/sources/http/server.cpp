@@ -16,6 +16,8 @@ constexpr size_t kMostClients = 128;
 constexpr size_t kLongestRequest = 8192;
 constexpr int64_t kPatienceNs = 10 * kSecondNs;
 
+}  // namespace
+
 std::string response_to(std::string_view request, const Server::Router& route) {
   const auto parts = words(before(request, "\n"));
   const bool is_head = !parts.empty() && parts[0] == "HEAD";
@@ -29,8 +31,6 @@ std::string response_to(std::string_view request, const Server::Router& route) {
       "X-Content-Type-Options: nosniff\r\nConnection: close\r\n\r\n{}",
       page.status, page.body.size(), is_head ? std::string_view() : page.body);
 }
-
-}  // namespace
 
 Result<Server> Server::listen(const std::string& address) {
   const size_t colon = address.rfind(':');

@@ -44,4 +44,7 @@ class Server {
   std::list<Client> clients_;  // The oldest first.
 };
 
+// The whole response, to a request that has been read up to its blank line or its limit.
+std::string response_to(std::string_view request, const Server::Router& route);
+
 }  // namespace gpuwhy::http
