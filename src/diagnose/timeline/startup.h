@@ -1,6 +1,6 @@
 #pragma once
 
-#include "diagnose/timeline/calls.h"
+#include "model/timeline/calls.h"
 
 namespace gpuwhy {
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "diagnose/timeline/calls.h"
+#include "model/timeline/calls.h"
 #include "model/timeline/scope.h"
 #include "model/timeline/summary.h"
 

@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "model/timeline/builder.h"
+#include "model/timeline/calls.h"
 #include "model/timeline/naming.h"
 
 namespace gpuwhy {
@@ -16,10 +17,6 @@ bool waits_for_all_streams(std::string_view call) {
   constexpr std::string_view kCalls[] = {"cudaDeviceSynchronize", "cudaDeviceReset", "cudaFree",
                                          "cuMemFree_v2"};
   return call.starts_with("cuCtxSynchronize") || std::ranges::count(kCalls, call) > 0;
-}
-
-bool waits_for_a_stream(std::string_view call) {
-  return contains(call, "Synchronize") || (contains(call, "Memcpy") && !contains(call, "Async"));
 }
 
 auto stream_of(const TimelineBuilder::CutOff& cut) {
@@ -62,7 +59,7 @@ std::optional<TimelineBuilder::Bounds> TimelineBuilder::bounds_of(const CutOff& 
     for (const HostEvent& event : thread.events) {
       if (event.kind != HostKind::call || event.time.end_ns <= cut.cut_ns) continue;
       if (waits_for_all_streams(names_[event.name]) ||
-          (event.time.end_ns < others_ns && waits_for_a_stream(names_[event.name]))) {
+          (event.time.end_ns < others_ns && role_of(names_[event.name]) == CallRole::waits)) {
         ended_by(event.time.end_ns);
       }
     }
@@ -112,8 +109,7 @@ void TimelineBuilder::add_cut_off(std::vector<CutOff> all, TraceFile& file) {
     file.is_partial = true;
     file.warnings.push_back(fmt::format(
         "{} looked hung but seems to have ended, first {}. The flush that this forced cost its "
-        "times, which are "
-        "estimated; a longer --stall avoids that",
+        "times, which are estimated; a longer --stall avoids that",
         count_text(slow.size(), "kernel"), slow[0]));
   }
   if (queued > 0) {

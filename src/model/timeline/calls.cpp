@@ -1,9 +1,8 @@
-#include "diagnose/timeline/calls.h"
+#include "model/timeline/calls.h"
 
 #include "base/text.h"
 
 namespace gpuwhy {
-namespace {
 
 CallRole role_of(std::string_view name) {
   const auto drop = [&](std::string_view prefix) {
@@ -31,8 +30,6 @@ CallRole role_of(std::string_view name) {
              ? CallRole::sets_up
              : CallRole::other;
 }
-
-}  // namespace
 
 std::vector<CallRole> call_roles(const Timeline& timeline) {
   std::vector<CallRole> roles(timeline.names.size());

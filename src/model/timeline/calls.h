@@ -13,6 +13,8 @@ enum class CallRole : uint8_t {
   sets_up,
 };
 
+CallRole role_of(std::string_view name);
+
 // The role of each name in the timeline.
 std::vector<CallRole> call_roles(const Timeline& timeline);
 
