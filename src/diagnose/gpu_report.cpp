@@ -63,20 +63,24 @@ std::optional<double> memory_held_mib(const std::vector<Process>& processes) {
 
 }  // namespace
 
+GpuReport verdict_on(const GpuCase& gpu) {
+  return {.identity = gpu.history.identity,
+          .origin = gpu.history.origin,
+          .verdict = gpu.judgement.verdict,
+          .basis = gpu.judgement.basis,
+          .summary = gpu.judgement.summary,
+          .readings = gpu.means,
+          .warnings = blind_spots(gpu),
+          .samples = gpu.phases.empty() ? 0 : gpu.phases.back().stretch.end_sample};
+}
+
 GpuReport report_on(const GpuCase& gpu, std::span<const GpuCase> all, const JobGpus* job) {
-  GpuReport report{.identity = gpu.history.identity,
-                   .origin = gpu.history.origin,
-                   .verdict = gpu.judgement.verdict,
-                   .basis = gpu.judgement.basis,
-                   .summary = gpu.judgement.summary,
-                   .readings = gpu.means,
-                   .processes = processes_of(gpu),
-                   .findings = findings_on(gpu, all, job),
-                   .warnings = blind_spots(gpu),
-                   .samples = gpu.phases.empty() ? 0 : gpu.phases.back().stretch.end_sample,
-                   .duration_ns = gpu.measured_ns(gpu.whole),
-                   .phases = phases_of(gpu),
-                   .times = times_by_verdict(gpu)};
+  GpuReport report = verdict_on(gpu);
+  report.processes = processes_of(gpu);
+  report.findings = findings_on(gpu, all, job);
+  report.duration_ns = gpu.measured_ns(gpu.whole);
+  report.phases = phases_of(gpu);
+  report.times = times_by_verdict(gpu);
   if (gpu.history.shares_host_memory && report.processes) {
     report.shared_memory_mib = memory_held_mib(*report.processes);
   }

@@ -1,7 +1,6 @@
 #include "diagnose/history.h"
 
 #include "diagnose/signals.h"
-#include "diagnose/thresholds.h"
 
 namespace gpuwhy {
 
@@ -10,17 +9,14 @@ using enum Metric;
 void History::add(const Sample& sample) {
   const Readings& given = sample.readings;
   const bool add_limit = options.power_limit_w && !given.has(power_limit);
-  const auto limit_w =
-      std::max(add_limit ? options.power_limit_w : given[power_limit], given[power_default_limit]);
-  const bool drop_power = limit_w && given[power] > *limit_w * threshold::kImpossiblePowerShare;
-  if (!add_limit && !drop_power && options.use_counters) {
+  if (!add_limit && !has_impossible_power(given) && options.use_counters) {
     add_readings(sample, given);
     return;
   }
 
   Readings readings = given;
   if (add_limit) readings.set(power_limit, *options.power_limit_w);
-  if (drop_power) {
+  if (has_impossible_power(readings)) {
     readings.set_missing(power, Missing::invalid);
     ++impossible_power_readings;
   }

@@ -1,8 +1,8 @@
 #include "diagnose/live_judge.h"
 
 #include "diagnose/advice.h"
-#include "diagnose/blind_spots.h"
 #include "diagnose/gpu_case.h"
+#include "diagnose/gpu_report.h"
 #include "diagnose/observation.h"
 #include "diagnose/signals.h"
 #include "diagnose/thresholds.h"
@@ -55,28 +55,13 @@ size_t first_to_judge(const Samples& recent) {
   return run;
 }
 
-GpuReport verdict_on(const GpuCase& gpu) {
-  GpuReport report{.identity = gpu.history.identity,
-                   .origin = gpu.history.origin,
-                   .verdict = gpu.judgement.verdict,
-                   .basis = gpu.judgement.basis,
-                   .summary = gpu.judgement.summary,
-                   .readings = gpu.means,
-                   .warnings = blind_spots(gpu),
-                   .samples = gpu.whole.samples()};
-  for (const GpuCase& instance : gpu.instances) report.mig.push_back(verdict_on(instance));
-  return report;
-}
-
 // Cutting the samples into phases would cost as much as all the rest of a monitor's work.
 GpuReport judge_together(const Origin& origin, const Samples& recent) {
   Totals totals;
   for (size_t i = first_to_judge(recent); i < recent.size(); ++i) {
     const Sample& sample = recent[i].sample;
     Readings readings = sample.readings;
-    const auto limit_w = largest(readings, {Metric::power_limit, Metric::power_default_limit});
-    if (limit_w && readings[Metric::power] > *limit_w * kImpossiblePowerShare)
-      readings.set_missing(Metric::power, Missing::invalid);
+    if (has_impossible_power(readings)) readings.set_missing(Metric::power, Missing::invalid);
     totals.add(readings, presence_in(sample), is_working(readings) == true);
   }
   Judgement judgement = judge(totals, recent.back().identity);
@@ -97,7 +82,10 @@ GpuReport judge_now(const Origin& origin, const Samples& recent) {
     for (const DeviceSample& instance : recent[i].mig)
       history.instance(instance.identity).add(instance.sample);
   }
-  return verdict_on(make_case(history));
+  const GpuCase gpu = make_case(history);
+  GpuReport report = verdict_on(gpu);
+  for (const GpuCase& instance : gpu.instances) report.mig.push_back(verdict_on(instance));
+  return report;
 }
 
 }  // namespace

@@ -79,6 +79,11 @@ std::optional<double> power_share(const Readings& readings) {
   return (*readings[power] - resting) / (limit - resting);
 }
 
+bool has_impossible_power(const Readings& readings) {
+  const auto limit_w = std::max(readings[power_limit], readings[power_default_limit]);
+  return limit_w && readings[power] > *limit_w * kImpossiblePowerShare;
+}
+
 std::optional<double> clock_share(const Readings& readings) {
   if (!readings.has(sm_clock) || readings[sm_clock_max].value_or(0) <= 0) return std::nullopt;
   return std::min(1.0, *readings[sm_clock] / *readings[sm_clock_max]);

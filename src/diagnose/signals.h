@@ -37,6 +37,9 @@ std::optional<Traffic> heavy_traffic(const Readings& readings);
 // Where power stands between the card's resting power (0) and its limit (1).
 std::optional<double> power_share(const Readings& readings);
 
+// Whether power reads so far above the limit that the reading is wrong.
+bool has_impossible_power(const Readings& readings);
+
 // The SM clock as a share of its highest.
 std::optional<double> clock_share(const Readings& readings);
 
