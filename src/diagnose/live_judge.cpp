@@ -130,8 +130,8 @@ std::vector<GpuReport> LiveJudge::add(const Origin& origin, const Snapshot& snap
       keep_last(gpu.sparse, kLiveFindingsNs);
     }
     reports.push_back(judge_now(origin, gpu.recent));
-    is_due =
-        std::exchange(gpu.verdict, reports.back().verdict) != gpu.verdict || has_xids || is_due;
+    is_due = is_due || has_xids || gpu.verdict != reports.back().verdict;
+    gpu.verdict = reports.back().verdict;
   }
   if (is_due) {
     found_ns_ = snapshot.time_ns;
