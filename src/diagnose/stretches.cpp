@@ -77,7 +77,7 @@ bool StretchLog::advance(std::optional<int64_t> time_ns) {
   // If the clock comes back from a step back at once, that was one damaged time stamp.
   if (const auto before_ns = std::exchange(stepped_back_from_ns_, std::nullopt);
       before_ns && time_ns >= before_ns) {
-    previous_time_ns_ = std::min(*time_ns, *before_ns + interval_ns_);
+    previous_time_ns_ = *before_ns + std::min(*time_ns - *before_ns, interval_ns_);
   }
   if (time_ns && time_ns < previous_time_ns_) stepped_back_from_ns_ = previous_time_ns_;
   if (previous_time_ns_) step_ns = time_ns ? *time_ns - *previous_time_ns_ : interval_ns_;
