@@ -20,12 +20,12 @@ Peaks peaks_of(const CudaDevice& device) {
   if (const auto khz = positive("sm_clock_khz"); khz && peaks.cores) {
     peaks.fp32_flops_per_s = 2e3 * static_cast<double>(*khz * *peaks.cores);
   }
-  // The driver gives the memory clock of every kind of DRAM as half its data rate. An integrated
-  // GPU's clock and bus are not those of the memory that it shares.
+  // An integrated GPU's clock and bus are not those of the memory that it shares.
   const auto khz = positive("memory_clock_khz");
   const auto bits = positive("memory_bus_bits");
   if (khz && bits && device["integrated"] != 1)
-    peaks.dram_bytes_per_s = 2e3 * static_cast<double>(*khz * *bits) / 8;
+    peaks.dram_bytes_per_s =
+        dram_bus_bytes_per_s(static_cast<double>(*khz), static_cast<double>(*bits));
   return peaks;
 }
 

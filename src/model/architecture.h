@@ -20,4 +20,9 @@ constexpr std::optional<int> fp64_cores_per_sm(int major, int minor) {
   return major < 9 ? 32 : 64;
 }
 
+// The driver gives the memory clock of every kind of DRAM as half its data rate.
+constexpr double dram_bus_bytes_per_s(double clock_khz, double bus_bits) {
+  return 2e3 * clock_khz * bus_bits / 8;
+}
+
 }  // namespace gpuwhy

@@ -55,7 +55,7 @@ Ruling divergence(const KernelReport& kernel) {
   const auto branches = counters[divergent_branches];
   if (branches == 0) return {};
   const auto most_cycles =
-      product_of(counters[duration], kFastestClockHz / 1e9 * kernel.sm_count.value_or(kMostSms));
+      product_of(counters[duration], kFastestClockHz / 1e9 * kernel.sm_count().value_or(kMostSms));
   const auto rate = quotient_of(branches, either(working_cycles(kernel), most_cycles));
   if (!rate) return lacks("the active threads of a warp");
   if (*rate < kEventsPerCycleThatMatter) return {};

@@ -75,7 +75,6 @@ void apply_rules(KernelReport& kernel) {
 KernelReport judge(Launch launch, const std::string& file, std::optional<double> dram_peak) {
   KernelReport kernel{.file = file, .launch = std::move(launch)};
   const Counters& counters = kernel.launch.counters;
-  kernel.sm_count = counters[sm_count];
   kernel.occupancy = occupancy_of(counters);
   kernel.roofline = roofline_of(counters, dram_peak);
   kernel.stalls = stalls_of(counters);

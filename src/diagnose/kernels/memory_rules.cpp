@@ -130,7 +130,7 @@ Ruling bank_conflicts(const KernelReport& kernel) {
   const auto most_cycles = product_of(
       counters[duration],
       kFastestClockHz / 1e9 *
-          std::min(kernel.sm_count.value_or(kMostSms), counters[blocks].value_or(kMostSms)));
+          std::min(kernel.sm_count().value_or(kMostSms), counters[blocks].value_or(kMostSms)));
   const auto least_per_cycle = either(per_cycle, quotient_of(count, most_cycles));
   if (!(least_per_cycle >= kConflictsPerCycle))
     return per_cycle ? Ruling{} : lacks("shared memory's wavefronts");

@@ -22,9 +22,9 @@ std::optional<double> dram_peak_of(const Counters& counters, std::optional<doubl
   const auto by_share = counters[dram_throughput] >= 0.5 && rate > 0
                             ? quotient_of(product_of(100, rate), counters[dram_throughput])
                             : std::nullopt;
-  // The driver gives the memory clock of every kind of DRAM as half its data rate.
-  const auto by_bus =
-      product_of(2e3 / 8, product_of(counters[dram_peak_khz], counters[dram_bus_bits]));
+  const auto khz = counters[dram_peak_khz];
+  const auto bits = counters[dram_bus_bits];
+  const auto by_bus = khz && bits ? std::optional(dram_bus_bytes_per_s(*khz, *bits)) : std::nullopt;
   return either(product_of(counters[dram_peak_per_cycle], counters[dram_clock]),
                 either(by_share, by_bus));
 }

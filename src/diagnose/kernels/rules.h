@@ -39,9 +39,9 @@ inline double within_dram_time(double gain, const KernelReport& kernel) {
 // The cycles of all the SMs that had a block, together.
 inline std::optional<double> working_cycles(const KernelReport& kernel) {
   const Counters& counters = kernel.launch.counters;
-  if (!kernel.sm_count) return std::nullopt;
+  if (!kernel.sm_count()) return std::nullopt;
   return product_of(cycles_of(counters),
-                    std::min(*kernel.sm_count, counters[Counter::blocks].value_or(INFINITY)));
+                    std::min(*kernel.sm_count(), counters[Counter::blocks].value_or(INFINITY)));
 }
 
 // In shape_rules.cpp.

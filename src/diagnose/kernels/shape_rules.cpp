@@ -10,16 +10,16 @@ using namespace threshold;
 
 Ruling too_few_blocks(const KernelReport& kernel) {
   const auto count = kernel.launch.counters[blocks];
-  if (count >= kMostSms && !kernel.sm_count) return {};
-  if (!count || !kernel.sm_count) return lacks("the grid and the number of SMs");
-  if (*count >= *kernel.sm_count) return {};
+  if (count >= kMostSms && !kernel.sm_count()) return {};
+  if (!count || !kernel.sm_count()) return lacks("the grid and the number of SMs");
+  if (*count >= *kernel.sm_count()) return {};
   // More blocks would also fill the SMs that have one, of which none holds more than 32.
   const double filled_share =
-      std::min(kernel.occupancy.waves.value_or(*count / *kernel.sm_count / 32), 1.0);
+      std::min(kernel.occupancy.waves.value_or(*count / *kernel.sm_count() / 32), 1.0);
   return found(fmt::format("It has {} for {:.0f} SMs, so {:.0f} of them get no work.",
-                           count_text(std::llround(*count), "block"), *kernel.sm_count,
-                           *kernel.sm_count - *count),
-               {fact("blocks", *count), fact("sm_count", *kernel.sm_count)},
+                           count_text(std::llround(*count), "block"), *kernel.sm_count(),
+                           *kernel.sm_count() - *count),
+               {fact("blocks", *count), fact("sm_count", *kernel.sm_count())},
                "Split the work into more blocks (smaller tiles, or split the reduction), or batch "
                "several problems into one launch.",
                within_headroom(1 - filled_share, kernel));

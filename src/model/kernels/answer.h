@@ -57,7 +57,6 @@ struct KernelReport {
   std::optional<double> compute_percent;
   std::optional<double> memory_percent;
   std::optional<double> dram_percent;
-  std::optional<double> sm_count;
   Roofline roofline;
   Occupancy occupancy;
   std::vector<Stall> stalls;            // The largest first.
@@ -65,6 +64,7 @@ struct KernelReport {
   std::vector<Unjudged> unjudged;
 
   std::optional<double> duration_ns() const { return launch.counters[Counter::duration]; }
+  std::optional<double> sm_count() const { return launch.counters[Counter::sm_count]; }
 };
 
 // The launches of one kernel in one file.
