@@ -2,7 +2,6 @@
 
 #include <map>
 
-#include "base/units.h"
 #include "diagnose/kernels/rules.h"
 
 namespace gpuwhy {

@@ -1,8 +1,10 @@
 #pragma once
 
+#include <fmt/format.h>
+
+#include "diagnose/evidence.h"
 #include "diagnose/kernels/figures.h"
 #include "diagnose/kernels/thresholds.h"
-#include "diagnose/timeline/rules/stake.h"
 
 // The rules for one launch. Each sees the report with all but its findings.
 namespace gpuwhy {

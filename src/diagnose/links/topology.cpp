@@ -3,6 +3,7 @@
 #include <map>
 
 #include "base/units.h"
+#include "diagnose/evidence.h"
 #include "diagnose/links/links.h"
 
 namespace gpuwhy {
@@ -101,8 +102,8 @@ void check_link(const Endpoint& gpu, const PciStep& step, TopologyReport& report
                                Severity::warning,
                                std::move(summary),
                                {{"gpu", short_id(gpu.identity)},
-                                {"pcie_lanes", std::optional<double>(lanes)},
-                                {"pcie_lanes_max", std::optional<double>(could)}},
+                                fact("pcie_lanes", lanes),
+                                fact("pcie_lanes_max", could)},
                                advice});
   };
   if ((is_narrow && is_awake(step, gpu)) || is_slow) {

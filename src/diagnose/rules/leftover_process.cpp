@@ -44,7 +44,7 @@ std::optional<Finding> leftover_process(const GpuCase& gpu) {
                Severity::warning,
                fmt::format("pid {} {}, but holds {}.", process.pid, sign,
                            process.memory_mib ? memory_text(*process.memory_mib) : "GPU memory"),
-               {{"pid", std::optional(static_cast<double>(process.pid))},
+               {fact("pid", process.pid),
                 {"command", process.command},
                 {"memory_mib", process.memory_mib}},
                process.state == ProcessState::exited

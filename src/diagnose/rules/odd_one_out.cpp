@@ -4,6 +4,7 @@
 #include "diagnose/rules/rules.h"
 #include "diagnose/signals.h"
 #include "diagnose/thresholds.h"
+#include "model/topology.h"
 
 namespace gpuwhy {
 namespace {
@@ -125,7 +126,7 @@ std::optional<Finding> odd_one_out(const GpuCase& gpu, const JobGpus& job) {
        {"host", identity.host},
        {"cause", odd->cause},
        {"pid", process ? std::optional(static_cast<double>(process->pid)) : std::nullopt},
-       {"job_gpus", std::optional(static_cast<double>(job.size()))}},
+       fact("job_gpus", job.size())},
       odd->advice,
       gpu.saving_ns(gpu.judged, odd->lost_share)};
 }

@@ -55,7 +55,7 @@ std::optional<Finding> possible_peer_wait(const GpuCase& gpu, std::span<const Gp
             "NCCL_DEBUG=INFO helps."
           : fmt::format("Look first at the process on GPU {}, which is not waiting.",
                         fmt::join(not_waiting, ", "))};
-  finding.evidence.push_back({"job_gpus", std::optional(static_cast<double>(peers + 1))});
+  finding.evidence.push_back(fact("job_gpus", peers + 1));
   return finding;
 }
 

@@ -3,10 +3,10 @@
 #include <optional>
 #include <span>
 
+#include "diagnose/evidence.h"
 #include "diagnose/gpu_case.h"
 #include "diagnose/jobs.h"
 #include "model/finding.h"
-#include "model/topology.h"
 
 // The finding rules, one a file. Each is a pure function of one GPU's case.
 namespace gpuwhy {
@@ -41,13 +41,5 @@ bool ends_spinning(const GpuCase& gpu);
 
 // The Xids that call for a reset or for service.
 std::vector<int> hardware_xids();
-
-// The metrics under their catalogue keys.
-inline std::vector<Evidence> evidence_of(const Readings& readings,
-                                         std::initializer_list<Metric> metrics) {
-  std::vector<Evidence> evidence;
-  for (const Metric metric : metrics) evidence.push_back({info(metric).key, readings[metric]});
-  return evidence;
-}
 
 }  // namespace gpuwhy

@@ -97,7 +97,7 @@ std::optional<Finding> xid(const GpuCase& gpu) {
   return Finding{FindingId::xid,
                  severity,
                  fmt::to_string(fmt::join(clauses, " ")),
-                 {{"xid", std::optional<double>(codes.front())},
+                 {fact("xid", codes.front()),
                   {"all_xids", fmt::to_string(fmt::join(codes, ","))},
                   {"events", total},
                   {"detail", gpu.history.xids.at(codes.front()).first_detail}},

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "diagnose/evidence.h"
 #include "diagnose/timeline/thresholds.h"
 #include "diagnose/timeline/track_case.h"
 
@@ -12,10 +13,6 @@ std::optional<Severity> severity_of(int64_t stake_ns, int64_t span_ns);
 
 // A name from a trace, cut to fit a sentence.
 std::string brief(std::string_view name);
-
-inline Evidence fact(std::string_view key, auto number) {
-  return {key, std::optional(static_cast<double>(number))};
-}
 
 // The time that a fault costs, and its worst instance.
 struct Stake {
