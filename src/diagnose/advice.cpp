@@ -14,6 +14,11 @@ bool has_finding(const GpuReport& gpu, FindingId id) {
   return std::ranges::count(gpu.findings, id, &Finding::id) > 0;
 }
 
+bool may_hang(const GpuReport& gpu) {
+  return has_finding(gpu, FindingId::possible_hang) ||
+         has_finding(gpu, FindingId::possible_peer_wait);
+}
+
 // The largest compute process that can be looked at from this terminal.
 const Process* local_process(const GpuReport& gpu) {
   if (!gpu.processes || !gpu.origin.file.empty()) return nullptr;
@@ -43,10 +48,7 @@ std::string advice_for(const GpuReport& gpu) {
       if (has_finding(gpu, FindingId::host_cpu_bound)) return "";
       return "Feed it faster: more loader workers, prefetching, fewer syncs, more requests.";
     case Verdict::underfilled:
-      if (has_finding(gpu, FindingId::possible_hang) ||
-          has_finding(gpu, FindingId::possible_peer_wait)) {
-        return "";
-      }
+      if (may_hang(gpu)) return "";
       return "Give each kernel more to do (a larger batch or grid), or share the GPU.";
     case Verdict::transfer_bound:
       return "Copy less, keep data on the GPU, and overlap pinned copies with kernels.";
@@ -86,10 +88,9 @@ std::optional<NextStep> next_step_for(const GpuReport& gpu) {
     return NextStep{trace_command_for(*process), "shows what the GPU waits for."};
   }
   if (gpu.verdict == Verdict::underfilled && process) {
-    const bool may_hang = has_finding(gpu, FindingId::possible_hang) ||
-                          has_finding(gpu, FindingId::possible_peer_wait);
-    return NextStep{trace_command_for(*process), may_hang ? "names the kernel, if it hangs again."
-                                                          : "shows which kernels are too small."};
+    return NextStep{trace_command_for(*process), may_hang(gpu)
+                                                     ? "names the kernel, if it hangs again."
+                                                     : "shows which kernels are too small."};
   }
   if (gpu.verdict == Verdict::transfer_bound && process) {
     return NextStep{trace_command_for(*process), "shows which copies hold it up."};

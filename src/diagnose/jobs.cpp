@@ -19,9 +19,8 @@ std::vector<JobGpus> jobs_among(std::span<const GpuCase> all) {
   for (const GpuCase& gpu : all) {
     const History& history = gpu.history;
     const Process process = main_process_of(gpu).value_or(Process());
-    const std::string& scheduled = !history.job.empty()                ? history.job
-                                   : scheduler_job_of(process).empty() ? history.job
-                                                                       : process.job;
+    const std::string& scheduled =
+        history.job.empty() && !scheduler_job_of(process).empty() ? process.job : history.job;
     // A log has only the program's name, which many jobs share, so there a job is one process.
     const std::string local = !process.job.empty()            ? process.job
                               : is_own(history.origin.source) ? process.command

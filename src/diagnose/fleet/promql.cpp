@@ -2,6 +2,7 @@
 
 #include <fmt/ranges.h>
 
+#include "base/text.h"
 #include "diagnose/rules/rules.h"
 #include "diagnose/thresholds.h"
 
@@ -98,8 +99,7 @@ class DcgmRules {
   Query largest(std::initializer_list<Metric> metrics) const {
     std::vector<Query> means;
     for (const Metric metric : metrics) {
-      const std::string_view name =
-          info(metric).names.exporter.substr(0, info(metric).names.exporter.find('|'));
+      const std::string_view name = before(info(metric).names.exporter, "|");
       const Query mean = fmt::format("(avg_over_time(DCGM_FI_{}[{}]) < {}) * {}", name, window_,
                                      is_counter(metric)                   ? 1.02
                                      : info(metric).unit == Unit::percent ? 102

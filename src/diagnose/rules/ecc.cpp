@@ -1,5 +1,3 @@
-#include <fmt/format.h>
-
 #include "diagnose/rules/rules.h"
 #include "diagnose/thresholds.h"
 

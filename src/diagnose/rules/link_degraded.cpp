@@ -6,13 +6,16 @@
 
 namespace gpuwhy {
 
+bool is_loaded(const GpuCase& gpu) {
+  return running_percent(gpu.means) >= threshold::kNearlyAlwaysPercent ||
+         gpu.judgement.verdict == Verdict::transfer_bound;
+}
+
 // Links slow down at rest, so only the best state seen under load counts. A GPU that shares the
 // host's memory (GB10, Jetson) reports a token link that carries no data.
 std::optional<Finding> link_degraded(const GpuCase& gpu) {
   using enum Metric;
-  const bool loaded = running_percent(gpu.means) >= threshold::kNearlyAlwaysPercent ||
-                      gpu.judgement.verdict == Verdict::transfer_bound;
-  if (!loaded || !shows_work(gpu.judgement.verdict) || gpu.history.shares_host_memory ||
+  if (!is_loaded(gpu) || !shows_work(gpu.judgement.verdict) || gpu.history.shares_host_memory ||
       gpu.means[pcie_width_max] == 1.0) {
     return std::nullopt;
   }

@@ -70,9 +70,7 @@ std::optional<Oddness> has_a_poor_link(const GpuCase& gpu, const JobGpus& others
   const auto rate = link_of(gpu).one_way_bytes_per_s();
   const auto theirs =
       usual(others, [&](const GpuCase& other) { return link_of(other).one_way_bytes_per_s(); });
-  const bool is_loaded = running_percent(gpu.means) >= kNearlyAlwaysPercent ||
-                         gpu.judgement.verdict == Verdict::transfer_bound;
-  if (!rate || !theirs || *rate > kOddLinkShare * *theirs || !is_loaded) return std::nullopt;
+  if (!rate || !theirs || *rate > kOddLinkShare * *theirs || !is_loaded(gpu)) return std::nullopt;
   return Oddness{
       "link",
       fmt::format("has a {} link of {}, and the others of its job have {}", link_of(gpu).text(),

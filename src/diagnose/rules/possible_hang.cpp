@@ -5,6 +5,7 @@
 #include "diagnose/thresholds.h"
 
 namespace gpuwhy {
+namespace {
 
 using enum Metric;
 
@@ -17,6 +18,8 @@ bool is_spinning(const JudgedPhase& phase) {
              threshold::kNoTrafficPercent &&
          *traffic <= threshold::kNoTrafficPercent;
 }
+
+}  // namespace
 
 bool ends_spinning(const GpuCase& gpu) {
   const auto last_work = std::find_if(gpu.phases.rbegin(), gpu.phases.rend(),

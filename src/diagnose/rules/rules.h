@@ -35,9 +35,11 @@ std::optional<Finding> possible_peer_wait(const GpuCase& gpu, std::span<const Gp
 // Whether it differs from the others of its job in a way that holds them up.
 std::optional<Finding> odd_one_out(const GpuCase& gpu, const JobGpus& job);
 
-// Whether kernels ran without pause while doing next to nothing, as one does that waits in a loop.
-bool is_spinning(const JudgedPhase& phase);
+// Whether its last kernels ran without pause while doing next to nothing, as in a waiting loop.
 bool ends_spinning(const GpuCase& gpu);
+
+// Whether it works hard enough for its PCIe link to be at its best.
+bool is_loaded(const GpuCase& gpu);
 
 // The Xids that call for a reset or for service.
 std::vector<int> hardware_xids();

@@ -2,7 +2,6 @@
 
 #include "diagnose/timeline/idle_causes.h"
 #include "diagnose/timeline/rules/rules.h"
-#include "diagnose/timeline/rules/stake.h"
 #include "model/timeline/naming.h"
 
 namespace gpuwhy {
