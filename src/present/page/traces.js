@@ -76,8 +76,10 @@ class TracesView {
       ? breakdownRow(this.buttons[i], rank.steady, rank.collectives &&
         `, transfer ${timeText(rank.collectives.transfer_ns)}, waiting ${timeText(rank.collectives.wait_ns)}`)
       : [element("span", {}, this.buttons[i]), element("span", {}, "no GPU work"), element("span", {})]);
+    // Those with no place are of readings or links, and have sections of their own.
+    const findings = this.answer.findings.filter((finding) => finding.place);
     return section("Ranks in the steady state", element("div", { class: "scrolls" }, element("div", { class: "bars" }, rows)),
-      breakdownKey(), this.answer.findings.map((finding) => this.finding(finding)));
+      breakdownKey(), findings.map((finding) => this.finding(finding)));
   }
 
   finding(finding) {
