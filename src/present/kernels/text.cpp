@@ -5,9 +5,9 @@
 #include <span>
 
 #include "base/units.h"
-#include "model/timeline/naming.h"
 #include "present/finding_text.h"
 #include "present/kernels/output.h"
+#include "present/kernels/words.h"
 
 namespace gpuwhy {
 namespace {
@@ -18,37 +18,6 @@ using Parts = std::vector<std::string>;
 constexpr size_t kMostInFull = 5;
 constexpr size_t kMostInBrief = 20;
 constexpr size_t kMostStalls = 3;
-
-std::string time_of(std::optional<double> ns) { return ns ? time_text(std::llround(*ns)) : ""; }
-
-std::string name_of(const KernelGroup& group, size_t columns) {
-  return shortened(short_kernel_name(group.longest().launch.name), columns);
-}
-
-std::string sentence(std::string_view lead, const Parts& parts) {
-  return parts.empty() ? "" : fmt::format("{}{}.", lead, fmt::join(parts, ", "));
-}
-
-std::string shape_text(const KernelReport& kernel) {
-  const Counters& counters = kernel.launch.counters;
-  Parts parts;
-  if (counters[blocks] && counters[block_threads]) {
-    parts.push_back(fmt::format("{} of {}", count_text(std::llround(*counters[blocks]), "block"),
-                                count_text(std::llround(*counters[block_threads]), "thread")));
-  }
-  if (counters[registers]) parts.push_back(fmt::format("{:.0f} registers", *counters[registers]));
-  if (const double shared =
-          counters[static_shared].value_or(0) + counters[dynamic_shared].value_or(0);
-      shared > 0) {
-    parts.push_back((shared < 1000 ? fmt::format("{:.0f} B", shared) : scaled_text(shared, "B")) +
-                    " shared");
-  }
-  if (kernel.occupancy.waves)
-    parts.push_back(*kernel.occupancy.waves < 0.01
-                        ? "<0.01 waves"
-                        : fmt::format("{:.2f} waves", *kernel.occupancy.waves));
-  return sentence("", parts);
-}
 
 std::string throughput_text(const KernelReport& kernel) {
   const Counters& counters = kernel.launch.counters;
@@ -239,75 +208,10 @@ class KernelWriter {
   std::string text_;
 };
 
-std::string pair_text(const KernelComparison::Pair& pair, const Style& style) {
-  const auto change = pair.change_percent();
-  const std::string verdict = !pair.after    ? "gone"
-                              : !pair.before ? "new"
-                              : change       ? fmt::format("{:+.1f}%", *change)
-                                             : "?";
-  const auto mean_of = [](const KernelGroup* group) {
-    return group ? time_of(group->mean_ns) : "";
-  };
-  std::string text = fmt::format("{:>9} {:>9} {}  {}\n", mean_of(pair.before), mean_of(pair.after),
-                                 style.paint(!change       ? Tone::plain
-                                             : *change > 0 ? Tone::poor
-                                                           : Tone::good,
-                                             fmt::format("{:>8}", verdict)),
-                                 name_of(pair.after ? *pair.after : *pair.before, 49));
-  if (!pair.before || !pair.after) return text;
-
-  const KernelReport& before = pair.before->longest();
-  const KernelReport& after = pair.after->longest();
-  Parts parts;
-  if (before.launch.name != after.launch.name) parts.push_back("was " + name_of(*pair.before, 50));
-  if (before.limit != after.limit && before.limit != Limit::unknown &&
-      after.limit != Limit::unknown)
-    parts.push_back(
-        fmt::format("limit {} to {}", kLimitNames[before.limit], kLimitNames[after.limit]));
-  for (const auto& [name, from, to] :
-       {std::tuple("compute", before.compute_percent, after.compute_percent),
-        std::tuple("memory", before.launch.counters[memory_throughput],
-                   after.launch.counters[memory_throughput]),
-        std::tuple("DRAM", before.dram_percent, after.dram_percent),
-        std::tuple("occupancy", before.occupancy.achieved_percent,
-                   after.occupancy.achieved_percent)}) {
-    if (from && to && std::abs(*from - *to) >= 5)
-      parts.push_back(fmt::format("{} {} to {}", name, percent_text(*from), percent_text(*to)));
-  }
-  if (shape_text(before) != shape_text(after)) parts.emplace_back("another launch shape");
-  for (const FindingId id : pair.fixed) parts.push_back(fmt::format("{} fixed", kFindingNames[id]));
-  for (const FindingId id : pair.added) parts.push_back(fmt::format("{} new", kFindingNames[id]));
-  return parts.empty()
-             ? text
-             : text + wrapped(std::string(30, ' '), fmt::format("{}", fmt::join(parts, ", ")), 30);
-}
-
 }  // namespace
 
 std::string kernels_text(const KernelsReport& report, const Style& style) {
   return report.groups.empty() ? "" : KernelWriter(report, style).write();
-}
-
-std::string kernel_comparison_text(const KernelComparison& comparison, const Style& style) {
-  const auto change = comparison.change_percent();
-  std::string text =
-      change
-          ? style.paint(
-                Tone::strong,
-                fmt::format("{:+.1f}%: one launch of each kernel took {}, and now takes {}.",
-                            *change, time_of(comparison.before_ns), time_of(comparison.after_ns))) +
-                "\n"
-          : "No kernel has a duration in both runs.\n";
-  if (change && !comparison.doubt.empty())
-    text += wrapped("", "Take that with care, as " + comparison.doubt + ".", 0);
-  text += style.paint(Tone::faint, "   before     after   change  kernel") + "\n";
-  const std::span pairs(comparison.pairs);
-  for (const auto& pair : pairs.first(std::min(pairs.size(), kMostInBrief)))
-    text += pair_text(pair, style);
-  if (pairs.size() > kMostInBrief)
-    text += fmt::format("And {} more; see --json.\n",
-                        count_text(pairs.size() - kMostInBrief, "kernel"));
-  return text;
 }
 
 }  // namespace gpuwhy
