@@ -8,17 +8,10 @@ Json version_json(std::optional<int> version) {
   return version ? Json(cuda_version_text(*version)) : Json();
 }
 
-Json ids_json(const Identity& gpu) {
-  return {{"index", or_null(gpu.index)},
-          {"uuid", or_null(gpu.uuid)},
-          {"pci_bus_id", or_null(gpu.pci_bus_id)},
-          {"name", or_null(gpu.name)}};
-}
-
 Json entry_json(const DeviceInfo::Entry& entry) {
   const auto& [device, peaks] = entry;
   Json object{{"cuda_index", device.ordinal}};
-  object.update(ids_json(device.identity));
+  object.update(identity_json(device.identity));
   object.update({{"mig_uuid", or_null(device.mig_uuid)},
                  {"cores_per_sm", or_null(peaks.cores_per_sm)},
                  {"cores", or_null(peaks.cores)},
@@ -47,7 +40,7 @@ std::string info_json(const DeviceInfo& info) {
                     {"cuda_device_order", variable(info.device_order)},
                     {"device_count", info.device_count},
                     {"devices", array_of(info.entries, entry_json)},
-                    {"hidden", array_of(info.hidden, ids_json)}});
+                    {"hidden", array_of(info.hidden, identity_json)}});
 }
 
 }  // namespace gpuwhy

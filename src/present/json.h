@@ -6,6 +6,7 @@
 #include <optional>
 #include <string>
 
+#include "model/identity.h"
 #include "model/table.h"
 
 // What all JSON output shares. Only the files that write JSON include this: it compiles slowly.
@@ -28,6 +29,13 @@ inline Json or_null(std::optional<double> value) {
   return is_whole ? Json(static_cast<int64_t>(rounded)) : Json(rounded);
 }
 
+inline Json identity_json(const Identity& one) {
+  return {{"index", or_null(one.index)},
+          {"uuid", or_null(one.uuid)},
+          {"pci_bus_id", or_null(one.pci_bus_id)},
+          {"name", or_null(one.name)}};
+}
+
 inline Json cell_json(const Cell& cell) {
   if (const auto* whole = std::get_if<int64_t>(&cell)) return *whole;
   if (const auto* real = std::get_if<double>(&cell)) return std::round(*real * 1e6) / 1e6;
@@ -44,6 +52,10 @@ Json array_of(const Items& items, Convert convert) {
 
 inline std::string json_text(const Json& value) {
   return value.dump(2, ' ', false, Json::error_handler_t::replace) + "\n";
+}
+
+inline std::string compact_json(const Json& value) {
+  return value.dump(-1, ' ', false, Json::error_handler_t::replace);
 }
 
 }  // namespace gpuwhy

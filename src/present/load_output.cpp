@@ -49,14 +49,11 @@ std::string load_text(std::string_view kind, std::span<const LoadResult> results
 
 std::string load_json(std::string_view kind, std::span<const LoadResult> results) {
   const auto result_json = [](const LoadResult& result) {
-    Json object{{"index", or_null(result.gpu.index)},
-                {"uuid", or_null(result.gpu.uuid)},
-                {"pci_bus_id", or_null(result.gpu.pci_bus_id)},
-                {"name", or_null(result.gpu.name)},
-                {"shape", result.shape},
-                {"duration_ns", result.duration_ns},
-                {"verified", !result.wrong},
-                {"wrong", or_null(result.wrong.value_or(""))}};
+    Json object = identity_json(result.gpu);
+    object.update({{"shape", result.shape},
+                   {"duration_ns", result.duration_ns},
+                   {"verified", !result.wrong},
+                   {"wrong", or_null(result.wrong.value_or(""))}});
     for (const UnitNames& names : kUnits) {
       object[names.key] = names.unit == result.unit ? Json(std::round(result.rate_per_s)) : Json();
     }

@@ -2,10 +2,12 @@
 
 #include <algorithm>
 
+#include "present/finding_json.h"
 #include "present/fleet/json.h"
 #include "present/job_output.h"
 #include "present/kernels/json.h"
 #include "present/links/json.h"
+#include "present/report_object.h"
 #include "present/timeline/json.h"
 #include "present/timeline/words.h"
 

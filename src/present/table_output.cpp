@@ -45,10 +45,6 @@ std::string key_of(const Column& column) {
   return key;
 }
 
-std::string compact(const Json& value) {
-  return value.dump(-1, ' ', false, Json::error_handler_t::replace);
-}
-
 }  // namespace
 
 // A spreadsheet takes a leading apostrophe to mean that the rest is text, and not a formula.
@@ -71,7 +67,7 @@ void TableWriter::write(const Table& table, const std::string& file) {
 void TableWriter::finish(const std::vector<std::string>& warnings) {
   if (format_ != TableFormat::json) return;
   output_.write(fmt::format("{}],\n\"warnings\": {}}}\n", previous_.empty() ? kJsonOpening : "",
-                            compact(warnings)));
+                            compact_json(warnings)));
 }
 
 void TableWriter::write_text(const Table& table, const std::string& file) {
@@ -130,12 +126,12 @@ void TableWriter::write_json(const Table& table, const std::string& file) {
   std::vector<std::string> keys(table.columns.size());
   std::ranges::transform(table.columns, keys.begin(), key_of);
   output_.write(fmt::format("{}\n{{\"name\": {}, \"file\": {}, \"rows\": [",
-                            previous_.empty() ? kJsonOpening : ",", compact(table.name),
-                            compact(file)));
+                            previous_.empty() ? kJsonOpening : ",", compact_json(table.name),
+                            compact_json(file)));
   for (size_t row = 0; row < table.size; ++row) {
     Json object;
     for (const Cell& cell : table.row(row)) object.emplace(keys[object.size()], cell_json(cell));
-    output_.write((row == 0 ? "\n  " : ",\n  ") + compact(object));
+    output_.write((row == 0 ? "\n  " : ",\n  ") + compact_json(object));
   }
   output_.write("]}");
 }

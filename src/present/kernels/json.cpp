@@ -1,8 +1,8 @@
 #include "present/kernels/json.h"
 
 #include "model/timeline/naming.h"
+#include "present/finding_json.h"
 #include "present/kernels/output.h"
-#include "present/timeline/json.h"
 
 namespace gpuwhy {
 namespace {

@@ -1,7 +1,7 @@
 #include "present/links/json.h"
 
+#include "present/finding_json.h"
 #include "present/links/output.h"
-#include "present/timeline/json.h"
 
 namespace gpuwhy {
 namespace {
@@ -13,13 +13,6 @@ Json link_json(PcieLink link) {
   return {{"generation", known(link.generation)},
           {"lanes", known(link.width)},
           {"one_way_bytes_per_s", or_null(link.one_way_bytes_per_s())}};
-}
-
-Json identity_json(const Identity& one) {
-  return {{"index", or_null(one.index)},
-          {"uuid", or_null(one.uuid)},
-          {"pci_bus_id", or_null(one.pci_bus_id)},
-          {"name", or_null(one.name)}};
 }
 
 Json endpoint_json(const TopologyReport& report, size_t place) {

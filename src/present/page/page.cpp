@@ -3,7 +3,7 @@
 #include <fmt/ranges.h>
 
 #include "base/text.h"
-#include "present/timeline/json.h"
+#include "present/report_object.h"
 #include "present/timeline/words.h"
 
 // The page's own files, in the order in which the page holds them.
@@ -54,7 +54,7 @@ std::string base64(std::string_view bytes) {
 // With no "<" in it, nothing in the data can end its script element.
 std::string embedded(const Json& value) {
   std::string text;
-  for (const char letter : value.dump(-1, ' ', false, Json::error_handler_t::replace)) {
+  for (const char letter : compact_json(value)) {
     if (letter == '<') {
       text += "\\u003c";
     } else {

@@ -1,14 +1,10 @@
 #pragma once
 
-#include "model/report.h"
+#include "model/timeline/summary.h"
 #include "present/json.h"
 
 namespace gpuwhy {
 
-// The whole answer, of which report_json() gives the text. `most_kernels` is as for kernels_json().
-Json report_object(const Report& report, std::optional<size_t> most_kernels = std::nullopt);
-
-Json finding_json(const Finding& finding);
 Json trace_json(const TraceFile& file);
 Json rank_json(const TraceReport& report, const RankReport& rank);
 
