@@ -5,7 +5,7 @@
 #include "model/report.h"
 #include "present/style.h"
 
-// How every kind of answer writes its findings and its next step.
+// How every kind of answer writes its findings, its notes and its next step.
 namespace gpuwhy {
 
 // "warning xid: ".
@@ -14,6 +14,23 @@ inline std::string finding_label(const Finding& finding, const Style& style) {
   const std::string label =
       fmt::format("{} {}", kSeverityNames[finding.severity], kFindingNames[finding.id]);
   return style.paint(kTones[static_cast<size_t>(finding.severity)], label) + ": ";
+}
+
+inline std::string notes_text(const std::vector<std::string>& notes, const Style& style,
+                              size_t indent, Tone tone = Tone::faint) {
+  std::string text;
+  for (const std::string& note : notes)
+    text += wrapped(std::string(indent, ' ') + style.paint(tone, "Note: "), note, indent + 2);
+  return text;
+}
+
+inline std::string findings_and_notes(const std::vector<Finding>& findings,
+                                      const std::vector<std::string>& notes, const Style& style) {
+  std::string text;
+  for (const Finding& finding : findings)
+    text +=
+        wrapped("  " + finding_label(finding, style), finding.summary + " " + finding.advice, 4);
+  return text + notes_text(notes, style, 2);
 }
 
 // The command stays whole on its line, so that it can be copied.

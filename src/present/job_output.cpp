@@ -117,8 +117,7 @@ std::string job_text(const Report& report, const Style& style) {
     row("Energy", or_unknown(job.energy_j, energy_text));
   }
   row("Host", host_text(job));
-  for (const std::string& note : job_notes(job))
-    text += wrapped("  " + style.paint(Tone::poor, "Note: "), note, 4);
+  text += notes_text(job_notes(job), style, 2, Tone::poor);
   if (job.next) text += next_step_text(*job.next, style, 2);
   return text;
 }

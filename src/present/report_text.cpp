@@ -20,9 +20,7 @@ namespace gpuwhy {
 namespace {
 
 std::string verdict_text(const GpuReport& gpu, const Style& style) {
-  std::string name(kVerdictNames[gpu.verdict]);
-  std::ranges::transform(name, name.begin(), [](char c) { return std::toupper(c); });
-  name = style.paint(tone_of(gpu.verdict), name);
+  std::string name = style.paint(tone_of(gpu.verdict), in_capitals(kVerdictNames[gpu.verdict]));
   return gpu.basis ? fmt::format("{} ({})", name, basis_text(*gpu.basis)) : name;
 }
 

@@ -3,6 +3,8 @@
 #include <fmt/format.h>
 #include <unistd.h>
 
+#include <cctype>
+
 #include "base/environment.h"
 #include "base/text.h"
 
@@ -21,6 +23,12 @@ std::string Style::paint(Tone tone, std::string_view text) const {
   constexpr std::string_view kCodes[] = {"", "1", "2", "1;32", "1;33", "1;31", "36"};
   if (!colour || tone == Tone::plain) return std::string(text);
   return fmt::format("\x1b[{}m{}\x1b[0m", kCodes[static_cast<size_t>(tone)], text);
+}
+
+std::string in_capitals(std::string_view name) {
+  std::string capitals(name);
+  for (char& letter : capitals) letter = static_cast<char>(std::toupper(letter));
+  return capitals;
 }
 
 size_t display_width(std::string_view text) {

@@ -27,6 +27,9 @@ struct Style {
   std::string paint(Tone tone, std::string_view text) const;
 };
 
+// For the names of verdicts and limits, which are ASCII.
+std::string in_capitals(std::string_view name);
+
 // Columns on a terminal.
 size_t display_width(std::string_view text);
 

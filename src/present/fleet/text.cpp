@@ -60,9 +60,7 @@ std::string fleet_text(const Fleet& fleet, const Style& style) {
   text += fmt::format("{}, in the {} to {}.\n", count_text(fleet.gpus, "GPU"),
                       duration_text(fleet.end_ns - fleet.start_ns),
                       local_time_text(fleet.end_ns, "%F %R"));
-  for (const std::string& note : fleet.notes)
-    text += wrapped("  " + style.paint(Tone::faint, "Note: "), note, 4);
-  text += "\n";
+  text += notes_text(fleet.notes, style, 2) + "\n";
   for (const auto& [verdict, hours] : total.hours) {
     text +=
         fmt::format("  {}{:>10}{:>6}\n",

@@ -129,9 +129,7 @@ class KernelWriter {
 
   void write_group(const KernelGroup& group) {
     const KernelReport& kernel = group.longest();
-    std::string limit(kLimitNames[kernel.limit]);
-    std::ranges::transform(limit, limit.begin(),
-                           [](char letter) { return static_cast<char>(letter - 'a' + 'A'); });
+    const std::string limit = in_capitals(kLimitNames[kernel.limit]);
     text_ += fmt::format("{}   {}{}{}\n", style_.paint(Tone::strong, name_of(group, 54)),
                          style_.paint(tone_of(kernel.limit), limit),
                          kernel.duration_ns() ? "   " : "", time_of(kernel.duration_ns()));

@@ -1,10 +1,11 @@
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <functional>
 #include <map>
 #include <set>
 
 #include "base/units.h"
+#include "present/finding_text.h"
 #include "present/links/output.h"
 
 namespace gpuwhy {
@@ -156,11 +157,9 @@ class Writer {
     text_ += "\n";
     if (std::ranges::any_of(all_.figures, [](auto& one) { return one.grade.has_value(); }))
       text_ += "Against what the link allows: + good, ~ fair, ! poor.\n";
-    for (const auto& [cause, titles] : causes) {
-      std::string names;
-      for (const std::string& title : titles) names += (names.empty() ? "" : "; ") + title;
-      text_ += wrapped("  ", fmt::format("Likely cause ({}): {}.", names, cause), 4);
-    }
+    for (const auto& [cause, titles] : causes)
+      text_ +=
+          wrapped("  ", fmt::format("Likely cause ({}): {}.", fmt::join(titles, "; "), cause), 4);
     std::ranges::sort(spreads);
     if (!spreads.empty()) {
       text_ += wrapped(

@@ -23,7 +23,4 @@ std::string bandwidth_text(const Bandwidth& bandwidth, const Style& style);
 std::string scaling_text(const Scaling& scaling, const Style& style);
 std::string scaling_json(const Scaling& scaling);
 
-std::string findings_and_notes(const std::vector<Finding>& findings,
-                               const std::vector<std::string>& notes, const Style& style);
-
 }  // namespace gpuwhy

@@ -3,6 +3,7 @@
 #include <map>
 
 #include "base/units.h"
+#include "present/finding_text.h"
 #include "present/links/output.h"
 
 namespace gpuwhy {

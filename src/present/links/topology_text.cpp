@@ -132,17 +132,6 @@ std::string binding_of(const Endpoint& gpu) {
   return gpu.cpus.empty() ? "" : "taskset -c " + shell_quoted(gpu.cpus);
 }
 
-std::string findings_and_notes(const std::vector<Finding>& findings,
-                               const std::vector<std::string>& notes, const Style& style) {
-  std::string text;
-  for (const Finding& finding : findings)
-    text +=
-        wrapped("  " + finding_label(finding, style), finding.summary + " " + finding.advice, 4);
-  for (const std::string& note : notes)
-    text += wrapped("  " + style.paint(Tone::faint, "Note: "), note, 4);
-  return text;
-}
-
 std::string topology_text(const TopologyReport& report, const Style& style) {
   const Topology& topology = report.topology;
   std::string text = wrapped("",

@@ -4,6 +4,7 @@
 
 #include "base/units.h"
 #include "model/timeline/naming.h"
+#include "present/finding_text.h"
 #include "present/json.h"
 
 namespace gpuwhy {
@@ -86,8 +87,7 @@ std::string comparison_text(const Comparison& comparison, const Style& style) {
                                                 shortened(comparison.step_name, 30))
                                   : ""),
               2);
-  for (const std::string& note : comparison.notes)
-    text += wrapped(style.paint(Tone::faint, "Note: "), note, 2);
+  text += notes_text(comparison.notes, style, 0);
   const bool has_ranks = comparison.before.ranks > 1 || comparison.after.ranks > 1;
   text += style.paint(Tone::faint, fmt::format("{:>10}{:>10}{:>10}  {}{}", "before", "after",
                                                "change", by_step ? "in a mean step" : "in all",

@@ -33,10 +33,7 @@ class TimelineWriter {
     if (!text_.empty()) text_ += "\n";
     rank_.device ? write_gpu() : write_host();
     write_other_warnings();
-    for (const auto* notes : {&rank_.warnings, &report_.notes}) {
-      for (const std::string& note : *notes)
-        text_ += wrapped(style_.paint(Tone::faint, "Note: "), note, 2);
-    }
+    text_ += notes_text(rank_.warnings, style_, 0) + notes_text(report_.notes, style_, 0);
     write_next_step();
     return std::move(text_);
   }
