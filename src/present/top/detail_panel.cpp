@@ -34,10 +34,7 @@ Lines detail_panel(const Scene& scene, size_t rows) {
     for (size_t row = 0; row < height; ++row) graphs[row].add("  ").add(side[row]);
   }
   for (const Line& graph : graphs) lines.push_back(Line(" ").add(graph));
-  lines.push_back(Line(" Verdict", Tone::faint)
-                      .fit(kMargin + 1)
-                      .add(verdict_strip(device.past_verdicts,
-                                         columns - std::min(columns, kMargin + 1), unicode)));
+  lines.push_back(verdict_strip(device.past_verdicts, columns, unicode));
   return lines;
 }
 

@@ -36,11 +36,8 @@ std::vector<ColumnRule> rules_for(const Scene& scene, size_t rows_each) {
       any([&](auto& one) { return one.identity.name != devices[0].identity.name; });
   const bool has_nvlink = any([](auto& one) { return one.readings.has(nvlink_tx); });
   const bool is_brief = rows_each == 1;
-  size_t label_width = 3;
-  for (const DeviceView& device : devices)
-    label_width = std::max(label_width, device.label.size() + 1);
   // clang-format off
-  return {{"GPU", label_width, 0},
+  return {{"GPU", scene.label_width(), 0},
           {"NAME", is_mixed && is_brief ? 14U : 0U, 10, false},
           {"VERDICT", 15, 0, false},
           {"UTIL", 4, 1},
@@ -98,9 +95,6 @@ std::optional<double> both_ways(const Readings& readings, Metric one, Metric oth
 }
 
 std::string number_cell(const Readings& readings, Place place) {
-  const auto whole = [&](Metric metric, std::string_view unit) {
-    return readings.has(metric) ? fmt::format("{:.0f}{}", *readings[metric], unit) : "-";
-  };
   switch (place) {
     case kUtil: return percent_cell(readings[gpu_util]);
     case kSm: return percent_cell(readings[sm_active]);
@@ -111,8 +105,8 @@ std::string number_cell(const Readings& readings, Place place) {
                  ? "-"
                  : memory_cell(readings[memory_used]) + "/" + memory_cell(readings[memory_total]);
     case kPower: return power_cell(readings);
-    case kHeat: return whole(temperature, "C");
-    case kClock: return whole(sm_clock, "");
+    case kHeat: return whole_cell(readings[temperature], "C");
+    case kClock: return whole_cell(readings[sm_clock], "");
     case kPcie: return rate_cell(both_ways(readings, pcie_rx, pcie_tx));
     default: return rate_cell(both_ways(readings, nvlink_rx, nvlink_tx));
   }
@@ -149,6 +143,12 @@ std::optional<int64_t> Scene::staleness_ns(const DeviceView& device) const {
   const int64_t age_ns = now_ns - device.answered_ns;
   const bool is_old = !device.answers || age_ns > interval_ns + 3 * kSecondNs / 2;
   return is_old && device.answered_ns != 0 ? std::optional(age_ns) : std::nullopt;
+}
+
+size_t Scene::label_width() const {
+  size_t width = 3;
+  for (const DeviceView& device : machine.devices) width = std::max(width, device.label.size() + 1);
+  return width;
 }
 
 std::string clocks_and_links(const Readings& readings) {

@@ -7,6 +7,7 @@
 namespace gpuwhy::top {
 namespace {
 
+constexpr size_t kMargin = 9;
 constexpr const char* kBlocks[] = {" ", "▁", "▂", "▃", "▄", "▅", "▆", "▇", "█"};
 constexpr const char* kAsciiBlocks[] = {" ", "_", "_", "-", "-", "=", "=", "#", "#"};
 
@@ -79,8 +80,10 @@ Lines labelled_plot(const Graph& graph, Size size, bool unicode) {
 }
 
 Line verdict_strip(const std::deque<Verdict>& verdicts, size_t columns, bool unicode) {
-  const auto count = static_cast<ptrdiff_t>(std::min(columns, verdicts.size()));
-  Line line(std::string(columns - count, ' '));
+  const size_t room = columns - std::min(columns, kMargin + 1);
+  const auto count = static_cast<ptrdiff_t>(std::min(room, verdicts.size()));
+  Line line(" Verdict", Tone::faint);
+  line.fit(kMargin + 1 + room - count);
   for (auto run = verdicts.end() - count; run != verdicts.end();) {
     const auto end = std::find_if(run, verdicts.end(), [&](Verdict one) { return one != *run; });
     const auto length = static_cast<size_t>(end - run);
@@ -102,9 +105,6 @@ Graph graph_of(const DeviceView& device, Metric metric, size_t most) {
     for (const float value : graph.solid) highest = std::fmax(highest, value);
     return highest;
   };
-  const auto whole = [&](std::string_view unit) {
-    return readings.has(metric) ? fmt::format("{:.0f}{}", *readings[metric], unit) : "-";
-  };
   switch (metric) {
     case sm_active:
       graph.label = readings.has(sm_active) ? "SM/Util" : "Util";
@@ -117,8 +117,13 @@ Graph graph_of(const DeviceView& device, Metric metric, size_t most) {
     case memory_used:
       return {
           "Memory", memory_cell(readings[metric]), graph.solid, {}, up_to(readings[memory_total])};
-    case power: return {"Power", whole("W"), graph.solid, {}, up_to(readings[power_limit])};
-    default: return {"Temp", whole("C"), graph.solid, {}, up_to(100)};
+    case power:
+      return {"Power",
+              whole_cell(readings[metric], "W"),
+              graph.solid,
+              {},
+              up_to(readings[power_limit])};
+    default: return {"Temp", whole_cell(readings[metric], "C"), graph.solid, {}, up_to(100)};
   }
 }
 

@@ -34,11 +34,11 @@ Line bar(std::optional<double> solid_percent, std::optional<double> shaded_perce
 // A sample for each column, with the latest on the right.
 Lines plot(const Graph& graph, Size size, bool unicode);
 
-// The same, with its label and value in a margin of kMargin columns.
-inline constexpr size_t kMargin = 9;
+// The same, with its label and value in a margin.
 Lines labelled_plot(const Graph& graph, Size size, bool unicode);
 
-// Each run of one verdict, under its name as far as that fits.
+// Each run of one verdict, under its name as far as that fits. It starts with a blank and
+// a label, and so lines up under a labelled plot that is set in by one column.
 Line verdict_strip(const std::deque<Verdict>& verdicts, size_t columns, bool unicode);
 
 }  // namespace gpuwhy::top

@@ -97,6 +97,10 @@ std::string percent_cell(std::optional<double> percent) {
   return percent ? percent_text(*percent) : "-";
 }
 
+std::string whole_cell(std::optional<double> value, std::string_view unit) {
+  return value ? fmt::format("{:.0f}{}", *value, unit) : "-";
+}
+
 std::string memory_cell(std::optional<double> mib) {
   return mib ? scaled_cell(std::round(*mib), 1024, "MGT") : "-";
 }

@@ -45,6 +45,7 @@ Lines folded(std::string_view text, size_t columns, Tone tone = Tone::plain, siz
 
 // The shortest forms that still tell: "91%", "1.2G", "3d04h". Unknown is "-".
 std::string percent_cell(std::optional<double> percent);
+std::string whole_cell(std::optional<double> value, std::string_view unit);
 std::string memory_cell(std::optional<double> mib);
 std::string rate_cell(std::optional<double> bytes_per_s);
 std::string age_cell(int64_t ns);

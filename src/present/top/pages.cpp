@@ -102,11 +102,7 @@ class PageWriter {
     words(trim(clocks_and_links(device.readings)), Tone::faint);
     gap();
     draw(graph_of(device, sm_active, scene_.columns), 4);
-    lines_.push_back(Line(" Verdict", Tone::faint)
-                         .fit(kMargin + 1)
-                         .add(verdict_strip(device.past_verdicts,
-                                            scene_.columns - std::min(scene_.columns, kMargin + 1),
-                                            scene_.state.unicode)));
+    lines_.push_back(verdict_strip(device.past_verdicts, scene_.columns, scene_.state.unicode));
     for (const Metric metric : {tensor_active, dram_active, memory_used, power, temperature}) {
       if (!device.readings.has(metric)) continue;
       gap();

@@ -16,6 +16,8 @@ struct Scene {
 
   // How old the device's readings are, if that is older than usual.
   std::optional<int64_t> staleness_ns(const DeviceView& device) const;
+  // Of the column of GPUs, with room for a mark before each label.
+  size_t label_width() const;
 };
 
 // A heading, and then the rows that the layout has room for.

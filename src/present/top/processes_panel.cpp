@@ -29,13 +29,10 @@ std::string job_cell(const Process& process) {
 
 std::vector<ColumnRule> rules_for(const Scene& scene) {
   size_t job_width = 0;
-  size_t label_width = 3;
   for (const ProcessView* view : scene.processes)
     job_width = std::max(job_width, job_cell(view->process).size());
-  for (const DeviceView& device : scene.machine.devices)
-    label_width = std::max(label_width, device.label.size() + 1);
   // clang-format off
-  return {{"GPU", label_width, 0}, {"PID", 7, 0}, {"USER", 8, 2, false}, {"GMEM", 5, 1}, {"USE", 4, 3}, {"IDLE", 6, 4},
+  return {{"GPU", scene.label_width(), 0}, {"PID", 7, 0}, {"USER", 8, 2, false}, {"GMEM", 5, 1}, {"USE", 4, 3}, {"IDLE", 6, 4},
           {"CPU", 5, 5}, {"MEM", 4, 8}, {"AGE", 5, 6}, {"TYPE", 4, 9, false},
           {"JOB", std::min<size_t>(job_width, scene.columns < 100 ? 10 : 19), 7, false},
           {"COMMAND", std::max<size_t>(scene.columns / 5, 8), 1, false, SIZE_MAX}};
