@@ -1,4 +1,4 @@
-# The library that runs inside traced programs. 
+# The library that runs inside traced programs.
 function(add_injection target folder)
   set(sources_dir ${PROJECT_SOURCE_DIR}/src/inject)
   file(GLOB sources CONFIGURE_DEPENDS ${sources_dir}/*.cpp)

@@ -148,7 +148,6 @@ void Session::enable_kinds() {
     std::erase(kinds_, kind);
     if (kind == CUPTI_ACTIVITY_KIND_GRAPH_TRACE) {
       journal_.note(Problem::no_whole_graphs);
-
     } else if (kind != CUPTI_ACTIVITY_KIND_OVERHEAD) {
       refused(journal_, cupti_, "cuptiActivityEnable", result);
     }

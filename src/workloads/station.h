@@ -14,7 +14,7 @@ class Station {
   // The pinned memory is placed by the calling thread's NUMA node.
   Station(int ordinal, size_t most_bytes);
 
-  // Queues a copy. Bytes go from `source` or the first device buffer, to `landing` or the second.
+  // Queues a copy. On the device, bytes come from `filled` and go to `landing`.
   void to_gpu(size_t count, bool is_pageable = false);
   void to_host(size_t count, bool is_pageable = false, CUstream stream = nullptr);
   void on_device(size_t count);

@@ -68,7 +68,6 @@ function gpuSection(gpu, charts = []) {
     gpu.findings.map((finding) => findingElement(finding)),
     gpu.phases.length > 0 && phasesBar(gpu.phases),
     element("div", { class: "columns" }, charts.map((chart) => chartElement(chart, placeText))),
-    
     gpu.phases.length > 0 && phasesTable(gpu.phases),
     known.length > 0 && element("details", {}, element("summary", { class: "faint" }, "Mean readings"), sortableTable({
       columns: [{ title: "Reading", text: true }, { title: "Mean", decimals: 1 }], rows: known,

@@ -3,7 +3,6 @@
 #include <fmt/ranges.h>
 
 #include "base/clock.h"
-#include "base/text.h"
 
 namespace gpuwhy::smi {
 namespace {

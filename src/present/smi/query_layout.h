@@ -9,10 +9,12 @@
 // A node without a label is only in XML, and one without a tag only in text. FIELD is "-" for what
 // NVML's public API cannot give, and a list's name for a list. The options are:
 //
-//   a section of -d, in capitals     if:FIELD, unless:FIELD   only where that has a value, or none
-//   needs:FIELD   "N/A" in place of its children where that has no value
-//   extra         not in plain -q    bare   in XML, without "0x"     tight   no space before its
-//   unit
+//   a section of -d, in capitals
+//   if:FIELD, unless:FIELD   only where that has a value, or none
+//   needs:FIELD              "N/A" in place of its children where that has no value
+//   extra                    not in plain -q
+//   bare                     in XML, without "0x"
+//   tight                    no space before its unit
 namespace gpuwhy::smi {
 
 extern const std::string_view kGpuLayout;

@@ -1,8 +1,6 @@
 #include "present/top/graphs.h"
 #include "present/top/panels.h"
 
-#include <fmt/format.h>
-
 namespace gpuwhy::top {
 
 Lines detail_panel(const Scene& scene, size_t rows) {

@@ -6,7 +6,7 @@
 
 #include "present/style.h"
 
-// What the panels of `top` are made of. Only paint.cpp knows the terminal library.
+// What the panels of `top` are made of. Only paint.cpp draws with the terminal library.
 namespace gpuwhy::top {
 
 struct Span {
@@ -43,7 +43,7 @@ struct Size {
 // The text as lines of at most that many columns, with each later one indented.
 Lines folded(std::string_view text, size_t columns, Tone tone = Tone::plain, size_t indent = 0);
 
-// The shortest forms that still tell: "91%", "1.2G", "3d04h". Unknown is "-".
+// The shortest forms that still tell: "91%", "1.2G", "3h04". Unknown is "-".
 std::string percent_cell(std::optional<double> percent);
 std::string whole_cell(std::optional<double> value, std::string_view unit);
 std::string memory_cell(std::optional<double> mib);

@@ -1,4 +1,3 @@
-#include "base/text.h"
 #include "present/top/panels.h"
 
 #include <fmt/format.h>
