@@ -1,7 +1,6 @@
 #include "sources/host/cpu_meter.h"
 
 #include <sched.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <utility>
@@ -53,7 +52,7 @@ std::optional<double> CpuMeter::own_percent(int64_t process_ticks) {
   const int64_t ticks = process_ticks - std::exchange(own_ticks_, process_ticks);
   const auto before_ns = std::exchange(own_ns_, steady_now_ns());
   if (!before_ns) return std::nullopt;
-  return 100 * ratio_of(ticks * (kSecondNs / sysconf(_SC_CLK_TCK)), *own_ns_ - *before_ns);
+  return 100 * ratio_of(ticks_to_ns(ticks), *own_ns_ - *before_ns);
 }
 
 void CpuMeter::measure(int64_t process_ticks, Readings& readings) {
@@ -61,10 +60,8 @@ void CpuMeter::measure(int64_t process_ticks, Readings& readings) {
   const std::optional<Counts> before = std::exchange(previous_, count(process_ticks));
   if (!before) return;
   const Counts& now = *previous_;
-  const double ticks_per_core =
-      to_seconds(now.time_ns - before->time_ns) * static_cast<double>(sysconf(_SC_CLK_TCK));
   const auto percent = [&](int64_t ticks) {
-    return static_cast<double>(ticks) / ticks_per_core * 100;
+    return 100 * ratio_of(ticks_to_ns(ticks), now.time_ns - before->time_ns);
   };
 
   for (const auto& [thread, ticks] : now.thread_ticks) {

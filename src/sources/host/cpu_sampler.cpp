@@ -10,6 +10,7 @@
 
 #include "base/clock.h"
 #include "base/text.h"
+#include "sources/host/proc.h"
 
 namespace gpuwhy {
 namespace {
@@ -53,9 +54,7 @@ void take_events(char* memory, int64_t until_ns, std::vector<Event>& events) {
 Error refusal() {
   const bool is_forbidden = errno == EACCES || errno == EPERM;
   const std::string reason = system_error_text();
-  const auto level =
-      parse_integer(trim(read_small_file("/proc/sys/kernel/perf_event_paranoid").value_or("")));
-  if (level > 2) {
+  if (const auto level = read_perf_event_paranoid(); level > 2) {
     return {fmt::format(
         "kernel.perf_event_paranoid is {}, and an administrator would have to set it to 2",
         *level)};

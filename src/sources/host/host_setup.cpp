@@ -74,9 +74,7 @@ HostSetup read_host_setup(const std::string& root) {
       parse_integer(field(text_of(root + "/proc/self/status"), "CapEff:"), 16);
   host.is_admin = (capabilities.value_or(0) >> kCapSysAdmin & 1) != 0 &&
                   (uid_map.empty() || uid_map.ends_with("4294967295"));
-  if (const auto level = parse_integer(text_of(root + "/proc/sys/kernel/perf_event_paranoid"))) {
-    host.perf_event_paranoid = static_cast<int>(*level);
-  }
+  host.perf_event_paranoid = read_perf_event_paranoid(root);
   host.in_container =
       !host.in_host_pid_namespace ||
       std::ranges::any_of(

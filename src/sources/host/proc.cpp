@@ -5,7 +5,6 @@
 #include <sys/utsname.h>
 
 #include <algorithm>
-
 #include <map>
 #include <mutex>
 #include <set>
@@ -70,7 +69,7 @@ class ParentTable {
  private:
   void refresh() {
     std::map<int64_t, int64_t> current;
-    for (const int64_t pid : numbered_entries("/proc")) {
+    for (const int64_t pid : all_pids()) {
       if (const auto known = parents_.find(pid); known != parents_.end()) {
         current.insert(*known);
       } else if (const auto stat = read_process_stat(pid)) {
@@ -117,6 +116,10 @@ std::vector<int64_t> threads_of(int64_t pid) {
   return numbered_entries(fmt::format("/proc/{}/task", pid));
 }
 
+std::vector<int64_t> all_pids() { return numbered_entries("/proc"); }
+
+int64_t ticks_to_ns(int64_t ticks) { return ticks * (kSecondNs / sysconf(_SC_CLK_TCK)); }
+
 std::vector<int64_t> descendants_of(int64_t pid) { return descendants_of(std::vector{pid}); }
 
 std::vector<int64_t> descendants_of(std::vector<int64_t> pids) {
@@ -130,7 +133,7 @@ int64_t start_time_ns(const TaskStat& stat) {
     clock_gettime(CLOCK_BOOTTIME, &up);
     return unix_now_ns() - up.tv_sec * kSecondNs - up.tv_nsec;
   }();
-  return booted_ns + stat.start_ticks * (kSecondNs / sysconf(_SC_CLK_TCK));
+  return booted_ns + ticks_to_ns(stat.start_ticks);
 }
 
 bool in_host_pid_namespace() {
@@ -170,6 +173,12 @@ std::string user_of(int64_t pid) {
 std::string host_name() {
   utsname system{};
   return uname(&system) == 0 ? printable(system.nodename) : "";
+}
+
+std::optional<int> read_perf_event_paranoid(const std::string& root) {
+  const auto text = read_small_file(root + "/proc/sys/kernel/perf_event_paranoid");
+  const auto level = parse_integer(trim(text.value_or("")));
+  return level ? std::optional(static_cast<int>(*level)) : std::nullopt;
 }
 
 }  // namespace gpuwhy

@@ -25,6 +25,10 @@ struct TaskStat {
 std::optional<TaskStat> read_process_stat(int64_t pid);
 std::optional<TaskStat> read_thread_stat(int64_t pid, int64_t thread);
 std::vector<int64_t> threads_of(int64_t pid);
+std::vector<int64_t> all_pids();
+
+// For the ticks of a TaskStat.
+int64_t ticks_to_ns(int64_t ticks);
 
 // Its children, theirs, and so on.
 std::vector<int64_t> descendants_of(int64_t pid);
@@ -57,5 +61,8 @@ std::string user_name(uid_t uid);
 std::string user_of(int64_t pid);
 
 std::string host_name();
+
+// kernel.perf_event_paranoid, under a `root` that is empty for this machine.
+std::optional<int> read_perf_event_paranoid(const std::string& root = "");
 
 }  // namespace gpuwhy

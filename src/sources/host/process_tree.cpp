@@ -1,7 +1,5 @@
 #include "sources/host/process_tree.h"
 
-#include <unistd.h>
-
 #include <algorithm>
 #include <ranges>
 #include <utility>
@@ -67,8 +65,7 @@ std::vector<Member> ProcessTree::measure(const std::vector<int64_t>& pids) {
     const int64_t started_ns = start_time_ns(*stat);
     const int64_t span_ns = before.measured_ns == 0 ? unix_now_ns() - started_ns
                                                     : known.measured_ns - before.measured_ns;
-    const int64_t used_ns =
-        (known.cpu_ticks - before.cpu_ticks) * (kSecondNs / sysconf(_SC_CLK_TCK));
+    const int64_t used_ns = ticks_to_ns(known.cpu_ticks - before.cpu_ticks);
     measured.push_back({pid, 100 * ratio_of(used_ns, span_ns), stat->resident_mib, started_ns});
   }
   return measured;

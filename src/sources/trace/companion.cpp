@@ -101,7 +101,7 @@ void Companion::measure_cpu(int64_t now_ns) {
   // The sum falls when a process leaves the family, and then nothing is known.
   if (used < 0 || !overlaps(time, window_of(plan_))) return;
   writer_.put(Record::cpu_use, time.start_ns, time.duration_ns(),
-              thousandths(ratio_of(used, sysconf(_SC_CLK_TCK)) / to_seconds(time.duration_ns())));
+              thousandths(ratio_of(ticks_to_ns(used), time.duration_ns())));
 }
 
 void Companion::put(ThreadKey thread, const Run& run) {

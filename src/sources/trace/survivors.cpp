@@ -13,11 +13,11 @@ namespace {
 
 size_t count_now(const std::string& variable, int64_t since_ticks) {
   size_t count = 0;
-  for (const std::string& name : folder_entries("/proc")) {
-    const auto pid = parse_integer(name);
-    const auto stat = pid ? read_process_stat(*pid) : std::nullopt;
+  for (const int64_t pid : all_pids()) {
+    const auto stat = read_process_stat(pid);
     if (!stat || stat->start_ticks < since_ticks) continue;
-    if (contains(read_small_file("/proc/" + name + "/environ").value_or(""), variable)) ++count;
+    const auto environment = read_small_file(fmt::format("/proc/{}/environ", pid));
+    if (environment && contains(*environment, variable)) ++count;
   }
   return count;
 }
