@@ -1,12 +1,12 @@
 #include "sources/host/program.h"
 
+#include <fcntl.h>
 #include <poll.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 
-#include <fcntl.h>
 #include <vector>
 
 #include "base/environment.h"
@@ -175,14 +175,14 @@ Result<int> run_to_its_end(std::span<const std::string> command,
   const Descriptor output(fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 3));
   const auto on_pipe = std::signal(SIGPIPE, SIG_IGN);
   const auto on_size = std::signal(SIGXFSZ, SIG_IGN);
-  if (const int error = program->start(); error != 0)
-    return fail("{}", cannot_run_text(command[0], error));
+  const int error = program->start();
   std::optional<int> status;
   while (!status) status = program->wait_for(kSecondNs);
   dup2(input.get(), STDIN_FILENO);
   dup2(output.get(), STDOUT_FILENO);
   std::signal(SIGPIPE, on_pipe);
   std::signal(SIGXFSZ, on_size);
+  if (error != 0) return fail("{}", cannot_run_text(command[0], error));
   return *status;
 }
 
