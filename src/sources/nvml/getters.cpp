@@ -1,5 +1,7 @@
 #include "sources/nvml/getters.h"
 
+#include <cstring>
+
 #include "base/units.h"
 #include "model/architecture.h"
 
@@ -147,6 +149,15 @@ nvmlReturn_t get_memory(nvmlDevice_t device, nvmlMemory_v2_t& memory) {
   return status;
 }
 
+nvmlReturn_t get_field(nvmlDevice_t gpu, nvmlFieldValue_t& field) {
+  const nvmlReturn_t status = NVML_CALL(nvmlDeviceGetFieldValues, gpu, 1, &field);
+  return status == NVML_SUCCESS ? field.nvmlReturn : status;
+}
+
+std::string bus_id_of(const nvmlPciInfo_t& pci) {
+  return canonical_bus_id({pci.busId, strnlen(pci.busId, sizeof pci.busId)});
+}
+
 Identity read_identity(nvmlDevice_t gpu) {
   Identity identity{.uuid = NVML_TEXT(nvmlDeviceGetUUID, gpu),
                     .serial = NVML_TEXT(nvmlDeviceGetSerial, gpu),
@@ -157,7 +168,7 @@ Identity read_identity(nvmlDevice_t gpu) {
     identity.minor_number = minor;
   nvmlPciInfo_t pci{};
   if (NVML_CALL(nvmlDeviceGetPciInfo_v3, gpu, &pci) == NVML_SUCCESS) {
-    identity.pci_bus_id = canonical_bus_id({pci.busId, strnlen(pci.busId, sizeof pci.busId)});
+    identity.pci_bus_id = bus_id_of(pci);
   }
   return identity;
 }
@@ -228,8 +239,7 @@ void read_limits_and_health(nvmlDevice_t gpu, Readings& readings) {
 
   // Cards without the sensor report 0.
   nvmlFieldValue_t field{.fieldId = NVML_FI_DEV_MEMORY_TEMP};
-  status = NVML_CALL(nvmlDeviceGetFieldValues, gpu, 1, &field);
-  if (status == NVML_SUCCESS) status = field.nvmlReturn;
+  status = get_field(gpu, field);
   if (status == NVML_SUCCESS && field.value.uiVal == 0) status = NVML_ERROR_NOT_SUPPORTED;
   store(readings, memory_temperature, status, field.value.uiVal);
 

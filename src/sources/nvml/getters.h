@@ -20,6 +20,13 @@ nvmlReturn_t get_temperature(nvmlDevice_t gpu, int& celsius);
 nvmlReturn_t get_event_reasons(nvmlDevice_t gpu, unsigned long long& mask);
 nvmlReturn_t get_memory(nvmlDevice_t device, nvmlMemory_v2_t& memory);
 
+// One numbered field value, whose id and scope are in `field`. It fails if the call or the field
+// does.
+nvmlReturn_t get_field(nvmlDevice_t gpu, nvmlFieldValue_t& field);
+
+// As canonical_bus_id gives it.
+std::string bus_id_of(const nvmlPciInfo_t& pci);
+
 Identity read_identity(nvmlDevice_t gpu);
 Identity read_instance_identity(nvmlDevice_t instance);
 

@@ -1,6 +1,7 @@
 #include "sources/nvml/processes.h"
 
 #include <algorithm>
+#include <cstring>
 
 #include "base/units.h"
 #include "model/sample.h"

@@ -31,9 +31,7 @@ Json nvlink_ends(nvmlDevice_t gpu) {
     NVML_CALL(nvmlDeviceGetNvLinkRemoteDeviceType, gpu, link, &type);
     nvmlPciInfo_t pci{};
     NVML_CALL(nvmlDeviceGetNvLinkRemotePciInfo_v2, gpu, link, &pci);
-    ends.push_back(type == NVML_NVLINK_DEVICE_TYPE_SWITCH
-                       ? "switch"
-                       : canonical_bus_id({pci.busId, strnlen(pci.busId, sizeof pci.busId)}));
+    ends.push_back(type == NVML_NVLINK_DEVICE_TYPE_SWITCH ? "switch" : bus_id_of(pci));
   }
   return ends;
 }
@@ -41,9 +39,7 @@ Json nvlink_ends(nvmlDevice_t gpu) {
 double nvlink_mb_per_s(nvmlDevice_t gpu) {
   for (const unsigned id : {NVML_FI_DEV_NVLINK_SPEED_MBPS_COMMON, NVML_FI_DEV_NVLINK_GET_SPEED}) {
     nvmlFieldValue_t field{.fieldId = id};
-    if (NVML_CALL(nvmlDeviceGetFieldValues, gpu, 1, &field) == NVML_SUCCESS &&
-        field.nvmlReturn == NVML_SUCCESS)
-      return as_number(field.valueType, field.value);
+    if (get_field(gpu, field) == NVML_SUCCESS) return as_number(field.valueType, field.value);
   }
   return 0;
 }

@@ -1,4 +1,6 @@
 // What the GPU is doing: memory, utilisation, power, heat and clocks.
+#include <cmath>
+
 #include "sources/nvml/getters.h"
 #include "sources/smi/field_table.h"
 

@@ -1,6 +1,10 @@
 // What the GPU is, and how it is set up.
 #include <fmt/ranges.h>
 
+#include <cstring>
+
+#include "base/clock.h"
+#include "sources/nvml/getters.h"
 #include "sources/smi/field_table.h"
 
 namespace gpuwhy::smi {
@@ -106,8 +110,7 @@ void add_place_in_rack(FieldRows& rows) {
 void add_pci(FieldRows& rows) {
   rows.insert(
       rows.end(),
-      {{{"pci.bus_id", "", "The address and ids on the PCI bus"},
-        PCI(canonical_bus_id({value.busId, strnlen(value.busId, sizeof value.busId)}))},
+      {{{"pci.bus_id", "", "The address and ids on the PCI bus"}, PCI(nvml::bus_id_of(value))},
        {{"pci.domain"}, PCI(fmt::format("0x{:04X}", value.domain))},
        {{"pci.bus"}, PCI(fmt::format("0x{:02X}", value.bus))},
        {{"pci.device"}, PCI(fmt::format("0x{:02X}", value.device))},

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "sources/nvml/getters.h"
 #include "sources/smi/fields.h"
 
 namespace gpuwhy::smi {
@@ -92,8 +93,7 @@ std::function<std::string(nvmlDevice_t)> numbered(unsigned id, std::string (*sho
                                                   unsigned scope) {
   return [=](nvmlDevice_t gpu) {
     nvmlFieldValue_t field{.fieldId = id, .scopeId = scope};
-    nvmlReturn_t status = NVML_CALL(nvmlDeviceGetFieldValues, gpu, 1, &field);
-    if (status == NVML_SUCCESS) status = field.nvmlReturn;
+    const nvmlReturn_t status = nvml::get_field(gpu, field);
     return status == NVML_SUCCESS ? show(nvml::as_number(field.valueType, field.value))
                                   : missing_text(status);
   };

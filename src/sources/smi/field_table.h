@@ -2,12 +2,9 @@
 
 #include <fmt/format.h>
 
-#include <cmath>
 #include <functional>
 #include <vector>
 
-#include "base/clock.h"
-#include "model/identity.h"
 #include "model/smi.h"
 #include "sources/nvml/library.h"
 

@@ -7,7 +7,6 @@
 #include "model/cuda_device.h"
 #include "sources/nvml/getters.h"
 #include "sources/smi/field_table.h"
-#include "sources/smi/lists.h"
 
 namespace gpuwhy::smi {
 
@@ -37,8 +36,8 @@ SmiGpu GpuReader::read(std::span<const std::string_view> names) {
     } else if (auto list = read_list(name)) {
       gpu.lists.emplace(name, std::move(*list));
     } else {
-      value =
-          read_field("pstate", handle_);  // A missing list does not say whether the GPU is lost.
+      // A missing list does not say whether the GPU is lost.
+      value = read_field("pstate", handle_);
     }
     if (value == missing_text(NVML_ERROR_GPU_IS_LOST)) {
       gpu.state = DeviceState::lost;
@@ -53,7 +52,7 @@ SmiGpu GpuReader::read(std::span<const std::string_view> names) {
   return gpu;
 }
 
-GpuReader::Records GpuReader::read_list(std::string_view name) {
+Records GpuReader::read_list(std::string_view name) {
   if (name == kSmiInstances) return read_instances(handle_);
   if (name == kSmiProcesses) return read_processes(handle_);
   if (name == kSmiAccounted) return read_accounted(handle_);
@@ -67,7 +66,7 @@ GpuReader::Records GpuReader::read_list(std::string_view name) {
   return read_process_shares(handle_, std::exchange(since_us, now_us));
 }
 
-GpuReader::Records GpuReader::read_xids() {
+Records GpuReader::read_xids() {
   if (!xids_) xids_.emplace(handle_);
   std::vector<SmiRecord> records;
   for (const Xid& xid : xids_->take()) {
@@ -77,7 +76,7 @@ GpuReader::Records GpuReader::read_xids() {
   return records;
 }
 
-GpuReader::Records GpuReader::read_new_samples(std::string_view metric) {
+Records GpuReader::read_new_samples(std::string_view metric) {
   constexpr std::pair<std::string_view, nvmlSamplingType_t> kBuffers[] = {
       {"pwrDraw", NVML_TOTAL_POWER_SAMPLES},        {"gpuUtil", NVML_GPU_UTILIZATION_SAMPLES},
       {"memUtil", NVML_MEMORY_UTILIZATION_SAMPLES}, {"encUtil", NVML_ENC_UTILIZATION_SAMPLES},

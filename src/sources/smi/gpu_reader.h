@@ -6,6 +6,7 @@
 
 #include "model/smi.h"
 #include "sources/nvml/xid_watch.h"
+#include "sources/smi/lists.h"
 
 namespace gpuwhy::smi {
 
@@ -18,8 +19,6 @@ class GpuReader {
   SmiGpu read(std::span<const std::string_view> names);
 
  private:
-  using Records = std::optional<std::vector<SmiRecord>>;
-
   Records read_list(std::string_view name);
   Records read_new_samples(std::string_view metric);
   Records read_xids();

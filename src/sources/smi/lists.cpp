@@ -3,6 +3,7 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <cmath>
 
 #include "sources/nvml/getters.h"
 #include "sources/nvml/processes.h"
@@ -86,7 +87,7 @@ Records read_processes(nvmlDevice_t gpu) {
 Records read_process_shares(nvmlDevice_t gpu, unsigned long long since_us) {
   Records records = read_processes(gpu);
   if (!records || records->empty()) return records;
-  using Share = nvmlProcessUtilizationInfo_v1_t;
+  using Share = nvml::ProcessSample;
   constexpr std::pair<const char*, unsigned Share::*> kEngines[] = {
       {"sm", &Share::smUtil},   {"mem", &Share::memUtil}, {"enc", &Share::encUtil},
       {"dec", &Share::decUtil}, {"jpg", &Share::jpgUtil}, {"ofa", &Share::ofaUtil}};
