@@ -4,7 +4,6 @@
 
 #include "base/clock.h"
 #include "base/interrupt.h"
-
 #include "sources/host/host_meter.h"
 #include "sources/host/proc.h"
 #include "sources/host/sleeping_gpus.h"

@@ -1,7 +1,5 @@
 #include "sources/cuda/devices.h"
 
-#include <fmt/ranges.h>
-
 #include <array>
 #include <nlohmann/json.hpp>
 

@@ -3,7 +3,6 @@
 #include <fmt/ranges.h>
 
 #include "base/clock.h"
-
 #include "sources/smi/wire.h"
 #include "sources/worker/protocol.h"
 #include "sources/worker/sample_wire.h"

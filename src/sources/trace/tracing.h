@@ -18,8 +18,8 @@ struct KernelChoice {
 
 struct TraceRequest {
   std::vector<std::string> command;
-  std::optional<std::string>
-      path;  // Without one, the first free trace-N.gpuwhy or kernels-N.gpuwhy.
+  // Without one, the first free trace-N.gpuwhy or kernels-N.gpuwhy.
+  std::optional<std::string> path;
   bool overwrites = false;
   int64_t delay_ns = 0;
   int64_t duration_ns = 0;  // 0 for no limit.

@@ -1,8 +1,8 @@
 #include "sources/worker/serve.h"
 
 #include <malloc.h>
-
 #include <sys/prctl.h>
+
 #include <atomic>
 #include <condition_variable>
 #include <map>
@@ -10,7 +10,6 @@
 #include <thread>
 
 #include "base/file.h"
-
 #include "sources/isolated.h"
 #include "sources/nvml/gpu_sampler.h"
 #include "sources/nvml/wiring.h"
