@@ -11,7 +11,6 @@
 #include <atomic>
 #include <csignal>
 #include <fstream>
-#include <functional>
 #include <iostream>
 #include <map>
 #include <span>
@@ -46,8 +45,8 @@ const int64_t kZeroNs = now_ns();
 std::atomic<uint32_t> last_correlation = 0;
 std::vector<CUcontext> contexts;
 bool is_forked = false;
-thread_local Activity like{
-    .grid = {100'000, 1, 1}};  // The device, stream and grid of what is launched next.
+// The device, stream and grid of what is launched next.
+thread_local Activity like{.grid = {100'000, 1, 1}};
 thread_local nvtxDomainHandle_t domain = nullptr;
 std::atomic<nvtxRangeId_t> last_range = 0;
 

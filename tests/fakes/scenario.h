@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <chrono>
+#include <cstdio>
 #include <fstream>
 #include <nlohmann/json.hpp>
 #include <string>
@@ -43,10 +44,13 @@ inline void log_line(const std::string& line) {
   close(file);
 }
 
-// Misuse that the real library would punish, or that its header forbids, aborts.
+// Misuse that the real library would punish, or that its header forbids, aborts. A traced program
+// shows the rule on standard error; the worker has none, so it also goes to the log.
 inline void require(bool condition, std::string_view rule) {
   if (condition) return;
-  log_line("MISUSE: " + std::string(rule));
+  const std::string line = "MISUSE: " + std::string(rule);
+  std::fprintf(stderr, "%s\n", line.c_str());
+  log_line(line);
   std::abort();
 }
 

@@ -10,8 +10,8 @@
 // "corrupts", which flips a bit of whatever is copied to the host. timing.h has those that set its
 // speed.
 #include <cuda.h>
-
 #include <dlfcn.h>
+
 #include <atomic>
 #include <cstring>
 #include <map>
@@ -215,8 +215,7 @@ CUresult cuDeviceGetUuid_v2(CUuuid* uuid, CUdevice device) {
 }
 
 CUresult cuDeviceTotalMem(size_t* bytes, CUdevice device) {
-  const Json& gpu = device_at(device).device;
-  *bytes = gpu.value("total_bytes", gpu.value("total_mib", size_t{0}) << 20);
+  *bytes = device_at(device).device.value("total_mib", size_t{0}) << 20;
   return CUDA_SUCCESS;
 }
 
@@ -470,9 +469,9 @@ CUresult cuEventSynchronize(CUevent event) {
   return CUDA_SUCCESS;
 }
 
+// The first version, which the header no longer names.
 #undef cuEventElapsedTime
-// NOLINTNEXTLINE(readability-identifier-naming): the first version, which the header no longer
-// names
+// NOLINTNEXTLINE(readability-identifier-naming): CUDA's own name
 extern "C" CUresult cuEventElapsedTime(float* ms, CUevent start, CUevent end) {
   require(start->is_timed && end->is_timed, "both events must keep time");
   *ms = static_cast<float>((end->busy_ns - start->busy_ns) / 1e6);

@@ -6,6 +6,9 @@
 namespace fake {
 namespace {
 
+constexpr double kDramGb = 2800;
+constexpr double kPeerGb = 20;
+
 std::mutex mutex;
 std::map<std::thread::id, Json> uplinks_in_use;
 
@@ -34,9 +37,9 @@ double host_gb(const Json& gpu) {
 }  // namespace
 
 double copy_ns(const Json& gpu, Way way, size_t bytes, bool is_pageable) {
-  const double gb = way == Way::on_device ? gpu.value("dram_gb", 2800.0) / 2
+  const double gb = way == Way::on_device ? kDramGb / 2
                     : way == Way::peer
-                        ? gpu.value("peer_gb", 20.0)
+                        ? kPeerGb
                         : host_gb(gpu) / (is_pageable || way == Way::through_host ? 2 : 1);
   constexpr double kLatencyNs = 500;
   return std::max(static_cast<double>(bytes) / gb, kLatencyNs);

@@ -4,8 +4,8 @@
 
 #include "fakes/scenario.h"
 
-// How long the fake's work would take. A GPU may have, in GB/s: "link_gb" (25), "dram_gb" (2800),
-// "peer_gb" (20) and "uplinks", {NAME: GB/s}, each shared evenly by the threads that copy over it.
+// How long the fake's work would take. A GPU may have, in GB/s: "link_gb" (25) and "uplinks",
+// {NAME: GB/s}, each shared evenly by the threads that copy over it.
 // With "iteration_ns", a kernel takes that long for each iteration and is not run. With "late_ms",
 // the host is held that long before each timed stretch of work.
 namespace fake {

@@ -16,7 +16,6 @@
 #include <atomic>
 #include <condition_variable>
 #include <csignal>
-#include <cstdio>
 #include <deque>
 #include <map>
 #include <set>
@@ -27,12 +26,12 @@
 
 #include "fakes/cupti/records.h"
 #include "fakes/cupti/shared.h"
+#include "fakes/scenario.h"
 
 namespace {
 
 using fake::Activity;
-
-using fake::insist;
+using fake::require;
 using fake::setting;
 
 int64_t clock_ns(clockid_t clock) {
@@ -55,7 +54,7 @@ class Cupti final : public fake::Tool {
         reinterpret_cast<decltype(&cuptiGetVersion)>(fake::real_function("cuptiGetVersion"));
     uint32_t real_version = version;
     if (get_version != nullptr) get_version(&real_version);
-    insist(real_version == version, "FAKE_CUPTI_REAL must be of FAKE_CUPTI_VERSION");
+    require(real_version == version, "FAKE_CUPTI_REAL must be of FAKE_CUPTI_VERSION");
   }
 
   void driver_started() override {
@@ -101,8 +100,8 @@ class Cupti final : public fake::Tool {
       close_buffer();
       size_t most_records = 0;
       request(&open.bytes, &open.size, &most_records);
-      insist(open.bytes != nullptr || version >= 27, "a buffer may not be refused before 12.9");
-      insist(reinterpret_cast<uintptr_t>(open.bytes) % 8 == 0, "a buffer must be aligned");
+      require(open.bytes != nullptr || version >= 27, "a buffer may not be refused before 12.9");
+      require(reinterpret_cast<uintptr_t>(open.bytes) % 8 == 0, "a buffer must be aligned");
     }
     if (open.bytes == nullptr) {
       ++dropped;
@@ -133,7 +132,7 @@ class Cupti final : public fake::Tool {
   int64_t handling_ns() override { return handled_ns; }
 
   void flush(bool is_forced, bool takes_open) {
-    insist(getpid() == pid, "a forked child must not flush");
+    require(getpid() == pid, "a forked child must not flush");
     const std::lock_guard delivering(delivery_mutex);
     std::vector<Buffer> ready;
     locked([&] {
@@ -239,7 +238,7 @@ Cupti& cupti() {
 }
 
 CUptiResult silence(CUpti_ActivityKind kind, CUpti_CallbackId id, uint8_t enable) {
-  insist(enable == 0, "the fake can only turn calls off");
+  require(enable == 0, "the fake can only turn calls off");
   if (cupti().version < 130000) return CUPTI_ERROR_NOT_SUPPORTED;
   cupti().locked([&] { cupti().silenced.emplace(kind, id); });
   return CUPTI_SUCCESS;
@@ -259,7 +258,7 @@ void* fake::real_function(const char* name) {
   const std::string path = setting("FAKE_CUPTI_REAL");
   if (path.empty()) return nullptr;
   void* function = dlsym(dlopen(path.c_str(), RTLD_LAZY | RTLD_LOCAL), name);
-  insist(function != nullptr, "FAKE_CUPTI_REAL must have the function");
+  require(function != nullptr, "FAKE_CUPTI_REAL must have the function");
   return function;
 }
 
@@ -274,18 +273,18 @@ CUptiResult cuptiGetTimestamp(uint64_t* now) {
 }
 
 CUptiResult cuptiActivityRegisterTimestampCallback(CUpti_TimestampCallbackFunc clock) {
-  insist(cupti().kinds.empty(), "the clock must be set before any activity is enabled");
+  require(cupti().kinds.empty(), "the clock must be set before any activity is enabled");
   if (cupti().version < 18) return CUPTI_ERROR_NOT_SUPPORTED;
   const int64_t before_ns = fake::now_ns();
   const auto theirs_ns = static_cast<int64_t>(clock());
-  insist(before_ns <= theirs_ns && theirs_ns <= fake::now_ns(), "the fake knows one other clock");
+  require(before_ns <= theirs_ns && theirs_ns <= fake::now_ns(), "the fake knows one other clock");
   cupti().clock_offset_ns = 0;
   return CUPTI_SUCCESS;
 }
 
 CUptiResult cuptiSetThreadIdType(CUpti_ActivityThreadIdType type) {
-  insist(cupti().kinds.empty(),
-         "the type of thread ids must be set before any activity is enabled");
+  require(cupti().kinds.empty(),
+          "the type of thread ids must be set before any activity is enabled");
   cupti().has_system_thread_ids = type == CUPTI_ACTIVITY_THREAD_ID_TYPE_SYSTEM;
   return CUPTI_SUCCESS;
 }
@@ -345,8 +344,8 @@ CUptiResult cuptiActivityConfigureUnifiedMemoryCounter(
 
 CUptiResult cuptiActivityEnable(CUpti_ActivityKind kind) {
   ENTER();
-  insist(kind != CUPTI_ACTIVITY_KIND_KERNEL, "that kind makes kernels run one at a time");
-  insist(cupti().request != nullptr, "the buffer callbacks must be registered first");
+  require(kind != CUPTI_ACTIVITY_KIND_KERNEL, "that kind makes kernels run one at a time");
+  require(cupti().request != nullptr, "the buffer callbacks must be registered first");
   if (kind == CUPTI_ACTIVITY_KIND_GRAPH_TRACE && cupti().version < 18)
     return CUPTI_ERROR_INVALID_KIND;
   return cupti().locked([&] {
@@ -391,9 +390,9 @@ CUptiResult cuptiActivityGetNextRecord(uint8_t* buffer, size_t valid_bytes,
   const CUptiResult result =
       next < buffer + valid_bytes ? CUPTI_SUCCESS : CUPTI_ERROR_MAX_LIMIT_REACHED;
   if (cupti().real_next != nullptr) {
-    insist(cupti().real_next(buffer, valid_bytes, record) == result &&
-               (result != CUPTI_SUCCESS || reinterpret_cast<uint8_t*>(*record) == next),
-           "the real CUPTI must step through a buffer as the fake does");
+    require(cupti().real_next(buffer, valid_bytes, record) == result &&
+                (result != CUPTI_SUCCESS || reinterpret_cast<uint8_t*>(*record) == next),
+            "the real CUPTI must step through a buffer as the fake does");
   }
   if (result == CUPTI_SUCCESS) *record = reinterpret_cast<CUpti_Activity*>(next);
   return result;

@@ -16,12 +16,13 @@
 #include <fstream>
 #include <map>
 #include <mutex>
-#include <nlohmann/json.hpp>
 #include <utility>
 
 #include "fakes/cupti/shared.h"
+#include "fakes/scenario.h"
 
-using fake::insist;
+using fake::Json;
+using fake::require;
 
 namespace {
 
@@ -57,8 +58,8 @@ std::map<const void*, CUpti_RangeProfiler_Object> profilers;  // By context.
 
 void advance(CUpti_RangeProfiler_Object* profiler, Stage from) {
   const std::lock_guard lock(mutex);
-  insist(profiler != nullptr && profiler->stage == from,
-         "the range profiler's calls must come in their order");
+  require(profiler != nullptr && profiler->stage == from,
+          "the range profiler's calls must come in their order");
   profiler->stage = static_cast<Stage>(static_cast<int>(from) + 1);
 }
 
@@ -89,9 +90,9 @@ void fake::kernel_ran(const void* context, const std::string& name) {
   const std::lock_guard lock(mutex);
   const auto found = profilers.find(context);
   if (found == profilers.end()) return;
-  insist(found->second.stage == Stage::started,
-         "a kernel must not run while the profiler is being set up or read");
-  insist(name.find("nccl") == std::string::npos, "replaying a collective deadlocks");
+  require(found->second.stage == Stage::started,
+          "a kernel must not run while the profiler is being set up or read");
+  require(name.find("nccl") == std::string::npos, "replaying a collective deadlocks");
   Data& data = found->second.pending;
   data.ranges += name.find("twice") != std::string::npos ? 2 : 1;
   name.copy(data.kernel, sizeof data.kernel - 1);
@@ -105,15 +106,15 @@ CUptiResult cuptiProfilerInitialize(CUpti_Profiler_Initialize_Params* /*paramete
 
 CUptiResult cuptiProfilerDeviceSupported(CUpti_Profiler_DeviceSupported_Params* parameters) {
   ENTER();
-  insist(is_initialised && parameters->cuDevice >= 100,
-         "support is asked of a CUdevice, once the profiler is initialised");
+  require(is_initialised && parameters->cuDevice >= 100,
+          "support is asked of a CUdevice, once the profiler is initialised");
   parameters->isSupported = CUPTI_PROFILER_CONFIGURATION_SUPPORTED;
   return CUPTI_SUCCESS;
 }
 
 CUptiResult cuptiDeviceGetChipName(CUpti_Device_GetChipName_Params* parameters) {
-  insist(is_initialised && parameters->deviceIndex < 100,
-         "a chip is asked for by index, once the profiler is initialised");
+  require(is_initialised && parameters->deviceIndex < 100,
+          "a chip is asked for by index, once the profiler is initialised");
   static const std::string chip = fake::setting("FAKE_CUPTI_CHIP", "GH100");
   parameters->pChipName = chip.c_str();
   return CUPTI_SUCCESS;
@@ -122,7 +123,7 @@ CUptiResult cuptiDeviceGetChipName(CUpti_Device_GetChipName_Params* parameters) 
 CUptiResult cuptiProfilerGetCounterAvailability(
     CUpti_Profiler_GetCounterAvailability_Params* parameters) {
   ENTER();
-  insist(is_initialised && parameters->ctx != nullptr, "availability needs a context");
+  require(is_initialised && parameters->ctx != nullptr, "availability needs a context");
   if (parameters->pCounterAvailabilityImage != nullptr)
     std::memset(parameters->pCounterAvailabilityImage, 'a', kImageBytes);
   parameters->counterAvailabilityImageSize = kImageBytes;
@@ -130,9 +131,9 @@ CUptiResult cuptiProfilerGetCounterAvailability(
 }
 
 CUptiResult cuptiProfilerHostInitialize(CUpti_Profiler_Host_Initialize_Params* parameters) {
-  insist(parameters->pCounterAvailabilityImage != nullptr &&
-             *parameters->pCounterAvailabilityImage == 'a',
-         "the host needs the availability image");
+  require(parameters->pCounterAvailabilityImage != nullptr &&
+              *parameters->pCounterAvailabilityImage == 'a',
+          "the host needs the availability image");
   static std::deque<CUpti_Profiler_Host_Object> hosts;
   const std::lock_guard lock(mutex);
   parameters->pHostObject = &hosts.emplace_back();
@@ -150,7 +151,7 @@ CUptiResult cuptiProfilerHostGetMetricProperties(
 CUptiResult cuptiProfilerHostConfigAddMetrics(
     CUpti_Profiler_Host_ConfigAddMetrics_Params* parameters) {
   std::vector<std::string>& metrics = parameters->pHostObject->metrics;
-  insist(metrics.empty(), "all metrics must be added in one call");
+  require(metrics.empty(), "all metrics must be added in one call");
   metrics.assign(parameters->ppMetricNames, parameters->ppMetricNames + parameters->numMetrics);
   return really(__func__, parameters, [&] {
     return std::ranges::all_of(metrics, is_known) ? CUPTI_SUCCESS : CUPTI_ERROR_INVALID_METRIC_NAME;
@@ -159,10 +160,10 @@ CUptiResult cuptiProfilerHostConfigAddMetrics(
 
 CUptiResult cuptiProfilerHostGetConfigImageSize(
     CUpti_Profiler_Host_GetConfigImageSize_Params* parameters) {
-  insist(!parameters->pHostObject->metrics.empty(),
-         "metrics must be added before the image is made");
+  require(!parameters->pHostObject->metrics.empty(),
+          "metrics must be added before the image is made");
   if (const std::string path = fake::setting("FAKE_CUPTI_METRICS_LOG"); !path.empty())
-    std::ofstream(path) << nlohmann::json(parameters->pHostObject->metrics);
+    std::ofstream(path) << Json(parameters->pHostObject->metrics);
   parameters->configImageSize = kImageBytes;
   return really(__func__, parameters, [] { return CUPTI_SUCCESS; });
 }
@@ -180,8 +181,8 @@ CUptiResult cuptiProfilerHostGetNumOfPasses(CUpti_Profiler_Host_GetNumOfPasses_P
 CUptiResult cuptiRangeProfilerEnable(CUpti_RangeProfiler_Enable_Params* parameters) {
   ENTER();
   const std::lock_guard lock(mutex);
-  insist(is_initialised && parameters->ctx != nullptr && !profilers.contains(parameters->ctx),
-         "a context takes one profiler, once that is initialised");
+  require(is_initialised && parameters->ctx != nullptr && !profilers.contains(parameters->ctx),
+          "a context takes one profiler, once that is initialised");
   parameters->pRangeProfilerObject = &profilers[parameters->ctx];
   return CUPTI_SUCCESS;
 }
@@ -189,9 +190,9 @@ CUptiResult cuptiRangeProfilerEnable(CUpti_RangeProfiler_Enable_Params* paramete
 CUptiResult cuptiRangeProfilerGetCounterDataSize(
     CUpti_RangeProfiler_GetCounterDataSize_Params* parameters) {
   advance(parameters->pRangeProfilerObject, Stage::enabled);
-  insist(parameters->numMetrics > 0 && parameters->maxNumOfRanges > 0 &&
-             parameters->maxNumRangeTreeNodes >= parameters->maxNumOfRanges,
-         "the data's size needs metrics and ranges");
+  require(parameters->numMetrics > 0 && parameters->maxNumOfRanges > 0 &&
+              parameters->maxNumRangeTreeNodes >= parameters->maxNumOfRanges,
+          "the data's size needs metrics and ranges");
   parameters->counterDataSize = sizeof(Data);
   return CUPTI_SUCCESS;
 }
@@ -199,8 +200,8 @@ CUptiResult cuptiRangeProfilerGetCounterDataSize(
 CUptiResult cuptiRangeProfilerCounterDataImageInitialize(
     CUpti_RangeProfiler_CounterDataImage_Initialize_Params* parameters) {
   advance(parameters->pRangeProfilerObject, Stage::sized);
-  insist(parameters->counterDataSize == sizeof(Data),
-         "the image must have the size that was given");
+  require(parameters->counterDataSize == sizeof(Data),
+          "the image must have the size that was given");
   parameters->pRangeProfilerObject->image = parameters->pCounterData;
   return CUPTI_SUCCESS;
 }
@@ -208,12 +209,12 @@ CUptiResult cuptiRangeProfilerCounterDataImageInitialize(
 CUptiResult cuptiRangeProfilerSetConfig(CUpti_RangeProfiler_SetConfig_Params* parameters) {
   ENTER();
   advance(parameters->pRangeProfilerObject, Stage::cleared);
-  insist(parameters->configSize >= kImageBytes &&
-             parameters->pCounterDataImage == parameters->pRangeProfilerObject->image,
-         "the configuration needs both images");
-  insist(parameters->range == CUPTI_AutoRange && parameters->replayMode == CUPTI_KernelReplay &&
-             parameters->numNestingLevels == 1 && parameters->minNestingLevel == 1,
-         "the fake knows kernel replay of automatic ranges");
+  require(parameters->configSize >= kImageBytes &&
+              parameters->pCounterDataImage == parameters->pRangeProfilerObject->image,
+          "the configuration needs both images");
+  require(parameters->range == CUPTI_AutoRange && parameters->replayMode == CUPTI_KernelReplay &&
+              parameters->numNestingLevels == 1 && parameters->minNestingLevel == 1,
+          "the fake knows kernel replay of automatic ranges");
   return CUPTI_SUCCESS;
 }
 
@@ -246,15 +247,14 @@ CUptiResult cuptiRangeProfilerGetCounterDataInfo(
 
 CUptiResult cuptiProfilerHostEvaluateToGpuValues(
     CUpti_Profiler_Host_EvaluateToGpuValues_Params* parameters) {
-  using Json = nlohmann::json;
   const Data& data = *reinterpret_cast<const Data*>(parameters->pCounterDataImage);
-  insist(parameters->rangeIndex < data.ranges, "only a decoded range can be evaluated");
+  require(parameters->rangeIndex < data.ranges, "only a decoded range can be evaluated");
   const std::string path = fake::setting("FAKE_CUPTI_COUNTERS");
   const Json values = (path.empty() ? Json::object() : Json::parse(std::ifstream(path)))
                           .value(data.kernel, Json::object());
   for (size_t i = 0; i < parameters->numMetrics; ++i) {
-    insist(std::ranges::count(parameters->pHostObject->metrics, parameters->ppMetricNames[i]) == 1,
-           "only a metric that was added can be evaluated");
+    require(std::ranges::count(parameters->pHostObject->metrics, parameters->ppMetricNames[i]) == 1,
+            "only a metric that was added can be evaluated");
     parameters->pMetricValues[i] = values.value(parameters->ppMetricNames[i], std::nan(""));
   }
   return CUPTI_SUCCESS;
@@ -262,9 +262,9 @@ CUptiResult cuptiProfilerHostEvaluateToGpuValues(
 
 CUptiResult cuptiRangeProfilerDisable(CUpti_RangeProfiler_Disable_Params* parameters) {
   const std::lock_guard lock(mutex);
-  insist(std::erase_if(
-             profilers,
-             [&](auto& entry) { return &entry.second == parameters->pRangeProfilerObject; }) == 1,
-         "only an enabled profiler can be disabled");
+  require(std::erase_if(
+              profilers,
+              [&](auto& entry) { return &entry.second == parameters->pRangeProfilerObject; }) == 1,
+          "only an enabled profiler can be disabled");
   return CUPTI_SUCCESS;
 }

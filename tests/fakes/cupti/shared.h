@@ -2,7 +2,6 @@
 
 #include <cupti_result.h>
 
-#include <cstdio>
 #include <cstdlib>
 #include <string>
 
@@ -12,12 +11,6 @@ namespace fake {
 inline std::string setting(const char* name, const char* otherwise = "") {
   const char* value = std::getenv(name);
   return value != nullptr ? value : otherwise;
-}
-
-inline void insist(bool condition, const char* rule) {
-  if (condition) return;
-  std::fprintf(stderr, "MISUSE: %s\n", rule);
-  std::abort();
 }
 
 // What FAKE_CUPTI_FAILS asks of a function.

@@ -7,7 +7,6 @@
 #include <chrono>
 #include <deque>
 #include <fstream>
-#include <thread>
 
 using namespace std::chrono;
 using fake::hang;
@@ -26,8 +25,6 @@ struct nvmlDevice_st {  // NOLINT(readability-identifier-naming): the header's n
 };
 
 namespace {
-
-constexpr unsigned kMigPlaces = 7;
 
 std::atomic<int> initialised = 0;
 steady_clock::time_point started;
@@ -52,7 +49,7 @@ void add_gpu(const Json& settings) {
   for (const Json& change : settings.value("while_running", Json::array())) {
     gpu.under_load.emplace_back(settings).merge_patch(change);
   }
-  for (unsigned place = 0; place < kMigPlaces; ++place) {
+  for (unsigned place = 0; place < fake::kMigPlaces; ++place) {
     gpu.instances.push_back({.parent = &gpu, .place = place});
   }
 }

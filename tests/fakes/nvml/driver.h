@@ -3,7 +3,6 @@
 #include <nvml.h>
 
 #include <nlohmann/json.hpp>
-#include <span>
 #include <string>
 #include <string_view>
 
@@ -17,9 +16,10 @@
 //   "field ID SCOPE": value               a numbered field value
 //   "hangs_in": FUNCTION                  never returns; with "hang_ms", after that long
 //   "later":    [{"at_ms": N, ...}]       changes, N ms after nvmlInit
-//   "while_running": [{"load": TEXT, ...}] changes, while the fake CUDA runs a command with that
-//   text
+//   "while_running": [{"load": TEXT, ...}] changes, while the fake CUDA runs such a command
 namespace fake {
+
+inline constexpr unsigned kMigPlaces = 7;
 
 // What every call does first: logs itself, and checks that the library is initialised.
 void enter(std::string_view function);
@@ -49,6 +49,13 @@ nvmlReturn_t get(std::string_view function, nvmlDevice_t device, const char* key
   if (!call.device.contains(key)) return NVML_ERROR_NOT_SUPPORTED;
   *value = static_cast<Value>(std::llround(call.device[key].get<double>() * scale));
   return NVML_SUCCESS;
+}
+
+// For the video engines, which also tell their sampling period.
+inline nvmlReturn_t get_engine(std::string_view function, nvmlDevice_t device, const char* key,
+                               unsigned* percent, unsigned* period_us) {
+  *period_us = 167'000;
+  return get(function, device, key, percent);
 }
 
 // Fills per-process samples of either version from "sm", or from the given key.

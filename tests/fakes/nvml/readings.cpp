@@ -1,6 +1,7 @@
 // The getters that every supported driver has.
 #include <chrono>
 #include <cstdio>
+#include <span>
 #include <thread>
 
 #include "fakes/nvml/driver.h"
@@ -81,14 +82,12 @@ nvmlReturn_t nvmlDeviceGetUtilizationRates(nvmlDevice_t device, nvmlUtilization_
 
 nvmlReturn_t nvmlDeviceGetEncoderUtilization(nvmlDevice_t device, unsigned* utilization,
                                              unsigned* period) {
-  *period = 167'000;
-  return get(__func__, device, "encoder", utilization);
+  return fake::get_engine(__func__, device, "encoder", utilization, period);
 }
 
 nvmlReturn_t nvmlDeviceGetDecoderUtilization(nvmlDevice_t device, unsigned* utilization,
                                              unsigned* period) {
-  *period = 167'000;
-  return get(__func__, device, "decoder", utilization);
+  return fake::get_engine(__func__, device, "decoder", utilization, period);
 }
 
 nvmlReturn_t nvmlDeviceGetTemperature(nvmlDevice_t device, nvmlTemperatureSensors_t /*sensor*/,
@@ -180,7 +179,7 @@ nvmlReturn_t nvmlDeviceGetMigMode(nvmlDevice_t device, unsigned* current, unsign
 }
 
 nvmlReturn_t nvmlDeviceGetMaxMigDeviceCount(nvmlDevice_t device, unsigned* count) {
-  *count = 7;
+  *count = fake::kMigPlaces;
   return enter(__func__, device).status;
 }
 

@@ -1,6 +1,7 @@
 // The functions that older drivers lack. "gpm" maps a metric's id to its value, or to "nan".
 #include <chrono>
 #include <cstring>
+#include <span>
 
 #include "fakes/nvml/driver.h"
 
@@ -79,14 +80,12 @@ nvmlReturn_t nvmlDeviceGetNumGpuCores(nvmlDevice_t device, unsigned* cores) {
 
 nvmlReturn_t nvmlDeviceGetJpgUtilization(nvmlDevice_t device, unsigned* utilization,
                                          unsigned* period) {
-  *period = 167'000;
-  return get(__func__, device, "jpeg", utilization);
+  return fake::get_engine(__func__, device, "jpeg", utilization, period);
 }
 
 nvmlReturn_t nvmlDeviceGetOfaUtilization(nvmlDevice_t device, unsigned* utilization,
                                          unsigned* period) {
-  *period = 167'000;
-  return get(__func__, device, "ofa", utilization);
+  return fake::get_engine(__func__, device, "ofa", utilization, period);
 }
 
 nvmlReturn_t nvmlGpmQueryDeviceSupport(nvmlDevice_t device, nvmlGpmSupport_t* support) {
