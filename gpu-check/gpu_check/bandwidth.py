@@ -37,8 +37,7 @@ print(json.dumps({kind: rate(kind, size) for kind, size in json.loads(sys.argv[2
 def check_links(machine: Machine, results: Results) -> None:
     machine.keep("topo.txt", machine.gpuwhy("topo"))
     machine.keep("topo-m.txt", machine.gpuwhy("smi", "topo", "-m"))
-    target = machine.device["mig_uuid"] or machine.device["uuid"]
-    options = ["-i", target, "--json", "--duration", str(2 * machine.seconds)]
+    options = ["-i", machine.cuda_uuid, "--json", "--duration", str(2 * machine.seconds)]
     machine.keep("scaling.json", machine.gpuwhy("bench", "scaling", *options))
     answer = machine.gpuwhy("bench", "bandwidth", *options)
     machine.keep("bandwidth.json", answer)

@@ -2,15 +2,10 @@
 
 from __future__ import annotations
 
+from .loads import PAIRS
 from .machine import Json, Machine, NoCuptiError, StepError
 from .results import Results
 
-PAIRS = {
-    "uncoalesced-access": ("strided", "coalesced"),
-    "bank-conflicts": ("bank-conflicts", "padded"),
-    "divergence": ("divergent", "uniform"),
-    "register-spills": ("spilling", "not-spilling"),
-}
 LIMITS = {"stream": "memory", "fp32": "compute", "tensor": "compute"}
 
 
@@ -31,8 +26,8 @@ def measure(machine: Machine, load: str) -> Json:
 def check_limit(machine: Machine, results: Results, load: str) -> None:
     kernel = measure(machine, load)
     right = [LIMITS[load]]
-    if load == "tensor" and machine.device["compute_capability_major"] in (10, 11):
-        right.append("latency")  # The portable instructions reach only a part of these GPUs' peak.
+    if load == "tensor" and not machine.tensor_load_reaches_peak:
+        right.append("latency")
     shares = f"compute {kernel['compute_percent']}%, memory {kernel['memory_percent']}%"
     results.check(f"kernels {load}", kernel["limit"] in right, f"{kernel['limit']}: {shares}")
 

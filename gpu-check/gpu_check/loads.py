@@ -41,12 +41,13 @@ COPY_CASES = [
     for way in ("to-gpu", "to-host")
     for memory in ("pinned", "pageable")
 ]
-PAIRS = [
-    ("strided", "coalesced"),
-    ("bank-conflicts", "padded"),
-    ("divergent", "uniform"),
-    ("spilling", "not-spilling"),
-]
+# The bad load and the good one, by the finding that tells them apart.
+PAIRS = {
+    "uncoalesced-access": ("strided", "coalesced"),
+    "bank-conflicts": ("bank-conflicts", "padded"),
+    "divergence": ("divergent", "uniform"),
+    "register-spills": ("spilling", "not-spilling"),
+}
 
 
 def rate_of(load: Json) -> tuple[float, str]:
@@ -78,8 +79,8 @@ def run_case(machine: Machine, results: Results, case: Case) -> tuple[Json, Json
         results.skip("hold, verdict", "no process is listed here, and 1 GiB alone proves none")
         return counted["readings"], load.result
     right = case.with_counters
-    if case.name == "tensor" and machine.device["compute_capability_major"] in (10, 11):
-        right += " busy"  # The portable instructions reach only a part of these GPUs' peak.
+    if case.name == "tensor" and not machine.tensor_load_reaches_peak:
+        right += " busy"
     if counted["basis"] == "counters" or counted["readings"]["sm_active_percent"] is not None:
         check_verdict(results, f"{case.name}, counters", counted, right)
     else:
@@ -117,7 +118,7 @@ def check_copies(machine: Machine, results: Results) -> None:
 
 
 def check_pairs(machine: Machine, results: Results) -> None:
-    for pair in PAIRS:
+    for pair in PAIRS.values():
         machine.time_left()
         name = " against ".join(pair)
         rates = []

@@ -54,6 +54,7 @@ class Machine:
         self._traces.mkdir()
         self._traces.chmod(0o777)
         self._gpu_id = gpu_id
+        self._choice = ["-i", gpu_id] if gpu_id else []
         self._deadline = time.monotonic() + limit
 
     def time_left(self) -> float:
@@ -91,11 +92,20 @@ class Machine:
     @cached_property
     def device(self) -> Json:
         """The GPU under test, as `gpuwhy info` describes it."""
-        choice = ["-i", self._gpu_id] if self._gpu_id else []
-        devices = json.loads(self.gpuwhy("info", "--json", *choice))["devices"]
+        devices = json.loads(self.gpuwhy("info", "--json", *self._choice))["devices"]
         if not devices:
             raise StepError(f"CUDA does not show GPU {self._gpu_id}")
         return devices[0]
+
+    @property
+    def cuda_uuid(self) -> str:
+        """What CUDA runs on: the MIG instance if there is one, and else the GPU."""
+        return str(self.device["mig_uuid"] or self.device["uuid"])
+
+    @property
+    def tensor_load_reaches_peak(self) -> bool:
+        """Its portable instructions reach only a part of the peak of some GPUs."""
+        return self.device["compute_capability_major"] not in (10, 11)
 
     def record(self, name: str, *options: str) -> Json:
         """Records the GPU, keeps the recording, and gives the verdict on it."""
@@ -151,8 +161,7 @@ class Machine:
             process.kill()
 
     def _load_command(self, arguments: Sequence[str], seconds: float) -> list[str]:
-        target = self.device["mig_uuid"] or self.device["uuid"]
-        options = ["-i", target, "--json", "--duration", f"{seconds:.3f}"]
+        options = ["-i", self.cuda_uuid, "--json", "--duration", f"{seconds:.3f}"]
         return [self._program, "load", *arguments, *options]
 
     @property
@@ -161,8 +170,7 @@ class Machine:
         return self._nobody_can_use_the_gpu and not self.only_root_gets_counters
 
     def _has_counters(self, as_nobody: bool) -> bool:
-        choice = ["-i", self._gpu_id] if self._gpu_id else []
-        answer = self.run([self._program, "--json", "--duration", "0.4", *choice], as_nobody)
+        answer = self.run([self._program, "--json", "--duration", "0.4", *self._choice], as_nobody)
         return any(gives_counters(gpu) for gpu in json.loads(answer)["gpus"])
 
     @cached_property

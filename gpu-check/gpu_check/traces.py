@@ -6,6 +6,7 @@ import json
 import sys
 from pathlib import Path
 
+from .loads import PAIRS
 from .machine import Json, Machine, NoCuptiError, StepError
 from .peers import has_pytorch
 from .results import Results
@@ -22,7 +23,7 @@ FINDINGS_OF_LOADS = {
     "stream": None,
 }
 # A timeline does not show their faults, so they need only be recorded whole.
-OTHER_LOADS = "hold strided coalesced bank-conflicts padded divergent uniform spilling not-spilling"
+OTHER_LOADS = ["hold", *(load for pair in PAIRS.values() for load in pair)]
 
 FINDINGS_OF_LOOPS = {"gpu-bound": None, "eager": "launch-bound", "slow-loader": "gpu-gaps"}
 LOOPS = ["gpu-bound", "eager", "graphs", "slow-loader"]
@@ -44,7 +45,7 @@ def check_finding(results: Results, name: str, answer: Json, right: str | None) 
 
 
 def trace_loads(machine: Machine, results: Results) -> None:
-    for load in [*FINDINGS_OF_LOADS, *OTHER_LOADS.split()]:
+    for load in [*FINDINGS_OF_LOADS, *OTHER_LOADS]:
         machine.time_left()
         name = f"trace {load.split()[0]}"
         try:
