@@ -112,16 +112,20 @@ std::optional<std::vector<ProcessSample>> read_process_samples(nvmlDevice_t gpu,
   return samples;
 }
 
-double mean_share(const std::vector<ProcessSample>& samples, int64_t pid,
-                  unsigned ProcessSample::* engine) {
+std::optional<double> mean_share(const std::vector<ProcessSample>& samples, int64_t pid,
+                                 unsigned ProcessSample::* engine) {
   double sum = 0;
   int count = 0;
+  bool has_run = false;
   for (const ProcessSample& sample : samples) {
-    if (sample.pid != pid || sample.*engine > 100) continue;
+    if (sample.pid != pid) continue;
+    has_run = true;
+    if (sample.*engine > 100) continue;
     sum += sample.*engine;
     ++count;
   }
-  return count == 0 ? 0 : sum / count;
+  if (count > 0) return sum / count;
+  return has_run ? std::nullopt : std::optional(0.0);
 }
 
 void read_process_shares(nvmlDevice_t gpu, uint64_t since_us, bool is_working,

@@ -22,8 +22,9 @@ std::optional<std::vector<ProcessSample>> read_process_samples(nvmlDevice_t gpu,
                                                                bool try_harder);
 
 // The mean of a process's samples for one engine. Drivers sometimes give 37100%, which is left out.
-double mean_share(const std::vector<ProcessSample>& samples, int64_t pid,
-                  unsigned ProcessSample::* engine);
+// 0 for a process with no samples, which did not run; nothing if it has only such wild ones.
+std::optional<double> mean_share(const std::vector<ProcessSample>& samples, int64_t pid,
+                                 unsigned ProcessSample::* engine);
 
 // Sets each process's share of the GPU's time since `since_us`, in Unix microseconds. The shares
 // stay unknown if the driver has none to explain a GPU that `is_working`.

@@ -96,7 +96,7 @@ Records read_process_shares(nvmlDevice_t gpu, unsigned long long since_us) {
   for (SmiRecord& record : *records) {
     for (const auto& [key, member] : kEngines) {
       const auto mean = nvml::mean_share(samples, *parse_integer(record["pid"]), member);
-      if (mean > 0) record[key] = whole(mean);
+      if (mean > 0) record[key] = whole(*mean);
     }
   }
   return records;
