@@ -2,7 +2,6 @@
 
 #include <map>
 
-#include "base/units.h"
 #include "diagnose/kernels/rules.h"
 
 namespace gpuwhy {
@@ -75,7 +74,6 @@ void apply_rules(KernelReport& kernel) {
 KernelReport judge(Launch launch, const std::string& file, std::optional<double> dram_peak) {
   KernelReport kernel{.file = file, .launch = std::move(launch)};
   const Counters& counters = kernel.launch.counters;
-  kernel.sm_count = counters[sm_count];
   kernel.occupancy = occupancy_of(counters);
   kernel.roofline = roofline_of(counters, dram_peak);
   kernel.stalls = stalls_of(counters);

@@ -4,6 +4,7 @@
 #include "diagnose/rules/rules.h"
 #include "diagnose/signals.h"
 #include "diagnose/thresholds.h"
+#include "model/topology.h"
 
 namespace gpuwhy {
 namespace {
@@ -69,9 +70,7 @@ std::optional<Oddness> has_a_poor_link(const GpuCase& gpu, const JobGpus& others
   const auto rate = link_of(gpu).one_way_bytes_per_s();
   const auto theirs =
       usual(others, [&](const GpuCase& other) { return link_of(other).one_way_bytes_per_s(); });
-  const bool is_loaded = running_percent(gpu.means) >= kNearlyAlwaysPercent ||
-                         gpu.judgement.verdict == Verdict::transfer_bound;
-  if (!rate || !theirs || *rate > kOddLinkShare * *theirs || !is_loaded) return std::nullopt;
+  if (!rate || !theirs || *rate > kOddLinkShare * *theirs || !is_loaded(gpu)) return std::nullopt;
   return Oddness{
       "link",
       fmt::format("has a {} link of {}, and the others of its job have {}", link_of(gpu).text(),
@@ -125,7 +124,7 @@ std::optional<Finding> odd_one_out(const GpuCase& gpu, const JobGpus& job) {
        {"host", identity.host},
        {"cause", odd->cause},
        {"pid", process ? std::optional(static_cast<double>(process->pid)) : std::nullopt},
-       {"job_gpus", std::optional(static_cast<double>(job.size()))}},
+       fact("job_gpus", job.size())},
       odd->advice,
       gpu.saving_ns(gpu.judged, odd->lost_share)};
 }

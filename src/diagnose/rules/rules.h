@@ -3,10 +3,10 @@
 #include <optional>
 #include <span>
 
+#include "diagnose/evidence.h"
 #include "diagnose/gpu_case.h"
 #include "diagnose/jobs.h"
 #include "model/finding.h"
-#include "model/topology.h"
 
 // The finding rules, one a file. Each is a pure function of one GPU's case.
 namespace gpuwhy {
@@ -35,19 +35,13 @@ std::optional<Finding> possible_peer_wait(const GpuCase& gpu, std::span<const Gp
 // Whether it differs from the others of its job in a way that holds them up.
 std::optional<Finding> odd_one_out(const GpuCase& gpu, const JobGpus& job);
 
-// Whether kernels ran without pause while doing next to nothing, as one does that waits in a loop.
-bool is_spinning(const JudgedPhase& phase);
+// Whether its last kernels ran without pause while doing next to nothing, as in a waiting loop.
 bool ends_spinning(const GpuCase& gpu);
+
+// Whether it works hard enough for its PCIe link to be at its best.
+bool is_loaded(const GpuCase& gpu);
 
 // The Xids that call for a reset or for service.
 std::vector<int> hardware_xids();
-
-// The metrics under their catalogue keys.
-inline std::vector<Evidence> evidence_of(const Readings& readings,
-                                         std::initializer_list<Metric> metrics) {
-  std::vector<Evidence> evidence;
-  for (const Metric metric : metrics) evidence.push_back({info(metric).key, readings[metric]});
-  return evidence;
-}
 
 }  // namespace gpuwhy
