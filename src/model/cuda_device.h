@@ -25,6 +25,8 @@ struct CudaDevice {
   std::vector<int> peers;  // The ordinals of the devices whose memory it can use directly.
 
   std::optional<int64_t> operator[](std::string_view key) const;
+  // As CUDA_VISIBLE_DEVICES takes it.
+  const std::string& uuid() const { return mig_uuid.empty() ? identity.uuid : mig_uuid; }
 };
 
 struct CudaDevices {

@@ -132,8 +132,7 @@ std::string map_text(const DeviceInfo& info) {
   text += line("CUDA", "NVML", "Bus id", "UUID");
   for (const auto& [device, peaks] : info.entries) {
     text += line(std::to_string(device.ordinal), nvml_index(device.identity),
-                 device.identity.pci_bus_id,
-                 device.mig_uuid.empty() ? device.identity.uuid : device.mig_uuid);
+                 device.identity.pci_bus_id, device.uuid());
   }
   for (const Identity& gpu : info.hidden)
     text += line("hidden", nvml_index(gpu), gpu.pci_bus_id, gpu.uuid);

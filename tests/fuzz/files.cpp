@@ -2,6 +2,7 @@
 
 #include <sqlite3.h>
 
+#include <fmt/ranges.h>
 #include <cstring>
 #include <nlohmann/json.hpp>
 

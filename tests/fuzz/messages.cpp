@@ -58,7 +58,7 @@ std::string on_keys(std::string_view bytes, size_t piece) {
 
 std::string on_symbols(std::string_view bytes) {
   const Descriptor file(memfd_create("library", 0));
-  write_all(file.get(), bytes).value();
+  if (!write_all(file.get(), bytes)) throw std::runtime_error("cannot write to memory");
   return printable(
       Symbols(fmt::format("/proc/self/fd/{}", file.get())).function_at(bytes.size() / 2));
 }

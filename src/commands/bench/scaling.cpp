@@ -102,9 +102,7 @@ class ScalingCommand final : public Command {
       words.push_back(std::move(word));
     }
     std::string uuids;
-    for (const CudaDevice& device : devices)
-      uuids += (uuids.empty() ? "" : ",") +
-               (device.mig_uuid.empty() ? device.identity.uuid : device.mig_uuid);
+    for (const CudaDevice& device : devices) uuids += (uuids.empty() ? "" : ",") + device.uuid();
     const std::vector<std::string> variables{"CUDA_VISIBLE_DEVICES=" + uuids,
                                              fmt::format("GPUWHY_GPUS={}", devices.size())};
     const auto ended =

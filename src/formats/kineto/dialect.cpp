@@ -55,10 +55,6 @@ Meaning meaning_of(const Event& event) {
   return event.category.empty() && event.correlation ? HostKind::call : meaning;
 }
 
-int32_t small_number(std::optional<int64_t> value) {
-  return value >= 0 && value <= INT32_MAX ? static_cast<int32_t>(*value) : kNotRecorded;
-}
-
 }  // namespace
 
 void Gathered::add(const Event& event) {

@@ -14,10 +14,6 @@ TimelineBuilder::ThreadKey thread_of(std::optional<int64_t> global_id) {
   return {pid_of(global_id), global_id.value_or(0) & kIdMask};
 }
 
-int32_t small_number(std::optional<int64_t> value) {
-  return value >= 0 && value <= INT32_MAX ? static_cast<int32_t>(*value) : kNotRecorded;
-}
-
 template <typename Enum>
 Enum enum_value(std::optional<int64_t> value, Enum last, Enum unknown) {
   return value >= 0 && value <= static_cast<int64_t>(last) ? static_cast<Enum>(*value) : unknown;

@@ -15,6 +15,11 @@ namespace gpuwhy {
 // Ways in which an event can be wrong. All but the first leave it out.
 enum class Flaw : uint8_t { repaired_text, unreadable, bad_time, zero_time, unpaired };
 
+// For a field of Work, from a file's number of any size.
+inline int32_t small_number(std::optional<int64_t> value) {
+  return value >= 0 && value <= INT32_MAX ? static_cast<int32_t>(*value) : kNotRecorded;
+}
+
 // Takes events in any order and makes a Timeline of them. A reader gives each core a builder of
 // its own, and appends those to one.
 class TimelineBuilder {

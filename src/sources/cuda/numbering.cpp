@@ -13,8 +13,7 @@ std::vector<std::string> visible_uuids(const Snapshot& machine) {
     for (const DeviceSample* device : *known) uuids.push_back(device->identity.uuid);
   } else if (auto asked = list_devices()) {
     match_with_nvml(*asked, machine);
-    for (const CudaDevice& device : asked->devices)
-      uuids.push_back(device.mig_uuid.empty() ? device.identity.uuid : device.mig_uuid);
+    for (const CudaDevice& device : asked->devices) uuids.push_back(device.uuid());
   }
   return uuids;
 }

@@ -79,9 +79,11 @@ Records read_processes(nvmlDevice_t gpu) {
   std::vector<SmiRecord> records;
   const auto handles = nvml::instance_handles(gpu);
   if (!handles) return add_processes(gpu, {}, records) ? Records(records) : std::nullopt;
+  bool has_list = handles->empty();
   for (const auto& [place, handle] : *handles)
-    add_processes(handle, *nvml::read_instance_identity(handle).mig, records);
-  return records;
+    has_list =
+        add_processes(handle, *nvml::read_instance_identity(handle).mig, records) || has_list;
+  return has_list ? Records(records) : std::nullopt;
 }
 
 Records read_process_shares(nvmlDevice_t gpu, unsigned long long since_us) {
