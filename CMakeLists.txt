@@ -66,9 +66,7 @@ add_layer(present PUBLIC gpuwhy_model
           PRIVATE ftxui::dom nlohmann_json::nlohmann_json pugixml::pugixml)
 add_layer(commands PUBLIC gpuwhy_formats gpuwhy_sources gpuwhy_diagnose gpuwhy_present gpuwhy_workloads
           PRIVATE CLI11::CLI11)
-set_source_files_properties(src/commands/command_line.cpp PROPERTIES
-                            COMPILE_OPTIONS -O1
-                            COMPILE_DEFINITIONS GPUWHY_VERSION="${PROJECT_VERSION}")
+set_source_files_properties(src/commands/command_line.cpp PROPERTIES COMPILE_OPTIONS -O1)
 
 file(GLOB page_files src/present/page/*.html src/present/page/*.css src/present/page/*.js)
 set_source_files_properties(src/present/page/page.cpp PROPERTIES COMPILE_DEFINITIONS
@@ -76,6 +74,13 @@ set_source_files_properties(src/present/page/page.cpp PROPERTIES COMPILE_DEFINIT
                             OBJECT_DEPENDS "${page_files}")
 
 add_executable(gpuwhy src/main.cpp)
+set(stamp_commit ${CMAKE_COMMAND} -DOUTPUT=${PROJECT_BINARY_DIR}/stamp/commit.h -P cmake/commit.cmake)
+execute_process(COMMAND ${stamp_commit} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})  # For the linter.
+add_custom_target(commit COMMAND ${stamp_commit} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}
+                  BYPRODUCTS stamp/commit.h COMMENT "Looking up the commit")
+add_dependencies(gpuwhy commit)
+target_include_directories(gpuwhy PRIVATE ${PROJECT_BINARY_DIR}/stamp)
+target_compile_definitions(gpuwhy PRIVATE GPUWHY_VERSION="${PROJECT_VERSION}")
 target_link_libraries(gpuwhy PRIVATE gpuwhy_commands)
 set_target_properties(gpuwhy PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/bin)
 

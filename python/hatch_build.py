@@ -18,5 +18,8 @@ class NativeHook(BuildHookInterface):  # type: ignore[misc]
         subprocess.run([root / "dev", "install", prefix], check=True)
         (prefix / "lib" / "libgpuwhy.so").unlink()  # A wheel cannot hold a link.
         build_data["force_include"][str(prefix)] = "gpuwhy/native"
+        # Shells and man look for these under the prefix that pip installs into.
+        for folder in ("bash-completion", "man", "zsh"):
+            build_data["shared_data"][str(prefix / "share" / folder)] = f"share/{folder}"
         build_data["pure_python"] = False
         build_data["tag"] = "py3-none-manylinux_2_28_x86_64"

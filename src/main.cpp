@@ -2,10 +2,12 @@
 
 #include "commands/command_line.h"
 #include "commands/output.h"
+#include "commit.h"
 
 int main(int argc, char** argv) {
   try {
-    return gpuwhy::run_command_line(argc, argv);
+    return gpuwhy::run_command_line(argc, argv,
+                                    "gpuwhy " GPUWHY_VERSION " (commit " GPUWHY_COMMIT ")");
   } catch (const std::bad_alloc&) {
     gpuwhy::tell("out of memory");
   } catch (const std::exception& error) {

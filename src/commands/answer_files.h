@@ -6,14 +6,16 @@
 // output is the program's.
 namespace gpuwhy {
 
+inline Option json_file_option(std::optional<std::string>& path) {
+  return {"--json-file", "FILE", "Also write the answer as JSON", &path};
+}
+
 // That --json-file can be written, and replaces nothing but an earlier answer.
 Result<> check_json_file(const std::string& path);
 
 class AnswerFiles {
  public:
-  std::vector<Option> options() {
-    return {page.option(), {"--json-file", "FILE", "Also write the answer as JSON", &json_path_}};
-  }
+  std::vector<Option> options() { return {page.option(), json_file_option(json_path_)}; }
 
   // They are tried now, so that a slip costs no run, and made afterwards, so that the program does
   // not find our drafts in its folder. `output` is what -o names.

@@ -15,6 +15,16 @@
 namespace gpuwhy {
 namespace {
 
+constexpr std::string_view kBenchHelp = R"(usage: gpuwhy bench bandwidth|scaling [OPTIONS]
+
+Measure copies to and between GPUs, or how work speeds up on more of them. Each
+has a --help of its own.
+
+Examples:
+  gpuwhy bench bandwidth
+  gpuwhy bench scaling
+)";
+
 // Prints examples as they are written. The library's own footer reflows them.
 class HelpFormatter final : public CLI::Formatter {
  public:
@@ -22,7 +32,18 @@ class HelpFormatter final : public CLI::Formatter {
     column_width(30);
     right_column_width(50);
     enable_footer_formatting(false);
-    label("SUBCOMMAND", "COMMAND");
+    label("POSITIONALS", "ARGUMENTS");
+  }
+
+  // Plain arguments are shown by their value's name alone.
+  std::string make_option_name(const CLI::Option* option, bool is_plain) const override {
+    return is_plain ? option->get_option_text() : Formatter::make_option_name(option, false);
+  }
+  std::string make_option_opts(const CLI::Option* option) const override {
+    return option->get_positional() ? "" : Formatter::make_option_opts(option);
+  }
+  std::string make_usage(const CLI::App* app, std::string /*name*/) const override {
+    return "usage: " + app->get_usage() + "\n";
   }
 };
 
@@ -55,6 +76,17 @@ void add_option(CLI::App& app, const Option& option) {
   }
   if (!std::holds_alternative<bool*>(option.target))
     added->option_text(std::string(option.value_name));
+}
+
+std::string usage_of(Command& command) {
+  const std::string_view name = command.help().name;
+  std::string usage = fmt::format("gpuwhy {} [OPTIONS]", name.empty() ? "[COMMAND]" : name);
+  for (const Option& option : command.options()) {
+    if (!option.names.starts_with('-')) usage += fmt::format(" {}", option.value_name);
+  }
+  if (command.program() == nullptr) return usage;
+  return usage +
+         (command.needs_a_program() ? " -- PROGRAM [ARGUMENTS]" : " [-- PROGRAM [ARGUMENTS]]");
 }
 
 Error unexpected_argument(const CLI::App& app, const std::string& argument) {
@@ -93,11 +125,11 @@ int take_program(int argc, char** argv, Command& command) {
   return argc;
 }
 
-Result<ExitStatus> parse_and_run(int argc, char** argv, std::string& invoked) {
+Result<ExitStatus> parse_and_run(int argc, char** argv, const char* version, std::string& invoked) {
   CLI::App root("", "gpuwhy");
   root.formatter(std::make_shared<HelpFormatter>());
   root.set_help_flag("-h,--help", "Show this help");
-  root.set_version_flag("--version", "gpuwhy " GPUWHY_VERSION, "Show the version");
+  root.set_version_flag("--version", version, "Show the version and the commit");
   root.allow_extras()->require_subcommand(0, 1);
 
   std::vector<std::pair<CLI::App*, std::unique_ptr<Command>>> commands;
@@ -109,12 +141,9 @@ Result<ExitStatus> parse_and_run(int argc, char** argv, std::string& invoked) {
     if (app != &root) app->group("COMMANDS");
     app->allow_non_standard_option_names();  // For nvitop's -ov.
     for (const Option& option : command->options()) add_option(*app, option);
-    if (command->program() != nullptr) {
-      app->usage(fmt::format(
-          "gpuwhy {} [OPTIONS] {}", help.name,
-          command->needs_a_program() ? "-- PROGRAM [ARGUMENTS]" : "[-- PROGRAM [ARGUMENTS]]"));
-      if (argc > 1 && help.name == argv[1]) argc = take_program(argc, argv, *command);
-    }
+    app->usage(usage_of(*command));
+    if (command->program() != nullptr && argc > 1 && help.name == argv[1])
+      argc = take_program(argc, argv, *command);
     commands.emplace_back(app, std::move(command));
   }
 
@@ -149,10 +178,17 @@ Result<ExitStatus> parse_and_run(int argc, char** argv, std::string& invoked) {
 
 }  // namespace
 
-int run_command_line(int argc, char** argv) {
+int run_command_line(int argc, char** argv, const char* version) {
   const std::vector<std::string> arguments(argv, argv + argc);
   if (argc > 0 && base_name(arguments[0]) == "nvidia-smi")
     return smi::run(std::span(arguments).subspan(1));
+  if (argc > 1 && arguments[1] == "help") {
+    std::string flag = "--help";
+    std::vector<char*> words(argv, argv + argc);
+    words.erase(words.begin() + 1);
+    words.push_back(flag.data());
+    return run_command_line(argc, words.data(), version);
+  }
   if (argc == 2 && arguments[1] == worker::kArgument) worker::serve(STDIN_FILENO);
   if (argc > 1 && arguments[1] == helper::kArgument)
     return serve_library(std::span(arguments).subspan(2));
@@ -162,12 +198,9 @@ int run_command_line(int argc, char** argv) {
   std::string benchmark;
   if (argc > 1 && arguments[1] == "bench") {
     if (argc == 2 || (arguments[2] != "bandwidth" && arguments[2] != "scaling")) {
-      const bool asks = argc > 2 && (arguments[2] == "-h" || arguments[2] == "--help");
-      constexpr std::string_view kChoice =
-          "the benchmarks are 'gpuwhy bench bandwidth' and 'gpuwhy bench scaling'; each has a "
-          "--help";
-      if (asks) return print(fmt::format("{}\n", kChoice)) ? 0 : 1;
-      tell(kChoice);
+      if (argc > 2 && (arguments[2] == "-h" || arguments[2] == "--help"))
+        return print(kBenchHelp) ? 0 : 1;
+      tell("the benchmarks are 'gpuwhy bench bandwidth' and 'gpuwhy bench scaling'");
       return static_cast<int>(ExitStatus::wrong_usage);
     }
     benchmark = "bench " + arguments[2];
@@ -178,7 +211,7 @@ int run_command_line(int argc, char** argv) {
   }
 
   std::string invoked = "gpuwhy";
-  const Result<ExitStatus> status = parse_and_run(argc, argv, invoked);
+  const Result<ExitStatus> status = parse_and_run(argc, argv, version, invoked);
   if (status) return static_cast<int>(*status);
   tell(status.error().message);
   if (!status.error().wrong_usage) return static_cast<int>(ExitStatus::could_not_answer);

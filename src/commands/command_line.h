@@ -3,6 +3,6 @@
 namespace gpuwhy {
 
 // Runs the command that the arguments name, and gives the process's exit status.
-int run_command_line(int argc, char** argv);
+int run_command_line(int argc, char** argv, const char* version);
 
 }  // namespace gpuwhy

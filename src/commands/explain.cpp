@@ -34,8 +34,8 @@ class ExplainCommand final : public Command {
 
   std::vector<Option> options() override {
     std::vector<Option> options{
-        {"FILE", "...", "Files, each known by its content, or a folder of traces; - reads a pipe",
-         &paths_},
+        {"FILE", "FILE...",
+         "Files, each known by its content, or a folder of traces; - reads a pipe", &paths_},
         id_option(ids_),
         {"--columns", "FIELD,...",
          "The --query-gpu fields of a CSV file with no header; - passes over a column",

@@ -28,7 +28,7 @@ class ExportCommand final : public Command {
         {"FILE", "FILE", "The trace or recording; - reads a pipe", &paths_},
         {"-o,--output", "FILE", "The file to write; - is standard output", &output_},
         {"--tensorboard", "DIR", "The folder for a recording's events", &events_folder_},
-        cuda_id_option(ids_)};
+        {"-i,--id", "GPU,...", "Only these GPUs: in a trace, by CUDA's number", &ids_}};
     traces_.add_to(options);
     return options;
   }

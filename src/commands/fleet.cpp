@@ -28,7 +28,7 @@ class Survey {
     if (answer->over_limit) {
       const int64_t half_ns =
           period.step_ns == 0 ? 0 : period.time.duration_ns() / period.step_ns / 2 * period.step_ns;
-      if (half_ns == 0) return fail("{}. Try a shorter --step", answer->over_limit->message);
+      if (half_ns == 0) return fail("{}. Try a shorter --resolution", answer->over_limit->message);
       const int64_t middle_ns = period.time.start_ns + half_ns;
       return ask({{period.time.start_ns, middle_ns}, period.step_ns}, query_for, rows)
           .and_then([&] {
@@ -90,7 +90,7 @@ class Survey {
       if (!asked) return asked;
     }
     if (rows.seconds.empty())
-      return fail("no step holds two scrapes; give a longer --since or --step");
+      return fail("no step of time holds two scrapes; give a longer --since or --resolution");
     const auto restarted = over_all(restarts);
     const auto sick = restarted.and_then(
         [&](auto&&) { return over_all([&](int64_t ns) { return troubles(exporter, ns); }); });
@@ -129,25 +129,25 @@ class FleetCommand final : public Command {
   }
 
   std::vector<Option> options() override {
-    return {
-        {"--prometheus", "URL", "The server's base URL", &url_},
-        {"--since", "TIME", "How far back to look (24h)", &since_},
-        {"--until", "UNIX_TIME", "From when, in seconds (now)", &until_},
-        {"--by", "WHAT", "Group by user, job, node or namespace (node)", &by_},
-        {"--price", "NUMBER", "The cost of a GPU-hour", &price_},
-        {"--step", "TIME", "The time that goes to one job, of four scrapes or more (5m)", &step_},
-        {"--dcgm", "", "Use dcgm-exporter's metrics even where ours are there", &wants_dcgm_},
-        {"--token-file", "FILE", "Holds a bearer token", &token_file_},
-        {"--password-file", "FILE", "Holds USER:PASSWORD, for basic auth", &password_file_},
-        {"--ca-file", "FILE", "The certificates to trust", &ca_file_},
-        {"--timeout", "TIME", "How long to wait for a query (3m)", &timeout_},
-        page_.option(),
-        json_option(json_)};
+    return {{"--prometheus", "URL", "The server's base URL", &url_},
+            {"--since", "TIME", "How far back to look (24 h)", &since_},
+            {"--until", "UNIX_TIME", "From when, in seconds (now)", &until_},
+            {"--by", "WHAT", "Group by user, job, node or namespace (node)", &by_},
+            {"--price", "NUMBER", "The cost of a GPU-hour", &price_},
+            {"--resolution", "TIME",
+             "The time that goes to one job, of four scrapes or more (5 min)", &step_},
+            {"--dcgm", "", "Use dcgm-exporter's metrics even where ours are there", &wants_dcgm_},
+            {"--token-file", "FILE", "Holds a bearer token", &token_file_},
+            {"--password-file", "FILE", "Holds USER:PASSWORD, for basic auth", &password_file_},
+            {"--ca-file", "FILE", "The certificates to trust", &ca_file_},
+            {"--timeout", "TIME", "How long to wait for a query (3 min)", &timeout_},
+            page_.option(),
+            json_option(json_)};
   }
 
   Result<ExitStatus> run() override {
     Report report{.fleet = Fleet()};
-    const auto step_ns = duration_option("--step", step_, kSecondNs);
+    const auto step_ns = duration_option("--resolution", step_, kSecondNs);
     if (!step_ns) return fail(step_ns.error());
     return describe(*report.fleet)
         .and_then([&] { return page_.open({}); })

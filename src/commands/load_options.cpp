@@ -37,12 +37,12 @@ std::string LoadOptions::kinds_help() {
 
 void LoadOptions::add_to(std::vector<Option>& options) {
   options.insert(options.end(),
-                 {{"KIND", "", "One of the kinds below", &kinds_},
+                 {{"KIND", "KIND", "One of the kinds below", &kinds_},
                   {"--duration", "TIME", "How long to run (10 s)", &duration_},
                   {"--sms", "PERCENT", "For partial: the share of the SMs (25)", &sms_},
                   {"--duty", "PERCENT", "For starved: the share of the time (30)", &duty_},
                   {"--direction", "WAY", "For copy: to-gpu (the default) or to-host", &direction_},
-                  {"--memory", "KIND", "For copy: pinned (the default) or pageable", &memory_}});
+                  {"--memory", "WHICH", "For copy: pinned (the default) or pageable", &memory_}});
 }
 
 Result<const LoadKind*> LoadOptions::kind() const {

@@ -47,7 +47,7 @@ class ReportCommand final : public Command {
 
   std::vector<Option> options() override {
     std::vector<Option> options{
-        {"TRACE", "...", "Traces, or a folder of them; - reads a pipe", &paths_},
+        {"TRACE", "TRACE...", "Traces, or a folder of them; - reads a pipe", &paths_},
         {"-r,--report", "NAME,...", "The reports, as listed below", &names_},
         {"-f,--format", "FORMAT", "table (the default), csv or json", &format_},
         json_option(json_),

@@ -55,6 +55,12 @@ Result<> ReportOptions::check() const {
   return {};
 }
 
+ExitStatus ReportOptions::status_for(const std::vector<Finding>& findings) const {
+  const bool matched = std::ranges::any_of(
+      fail_on_, [&](const std::string& name) { return has_finding(findings, lower_case(name)); });
+  return matched ? ExitStatus::matched : ExitStatus::answered;
+}
+
 Result<ExitStatus> ReportOptions::deliver(const Report& report) const {
   for (const std::string& warning : report.warnings) tell("warning: " + warning);
   const std::string text =

@@ -19,6 +19,10 @@ class ReportOptions {
   // Prints the report and its warnings, and applies --fail-on.
   Result<ExitStatus> deliver(const Report& report) const;
 
+  // For a command with an answer of its own.
+  bool wants_json() const { return json_; }
+  ExitStatus status_for(const std::vector<Finding>& findings) const;
+
  private:
   bool json_ = false;
   std::vector<std::string> fail_on_;

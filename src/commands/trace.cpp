@@ -56,7 +56,7 @@ class TraceCommand final : public WrapperCommand {
           &request.samples_cpu},
          {"--whole-graphs", "", "Record each CUDA graph as one, which costs less",
           &request.takes_whole_graphs},
-         {"--stall", "TIME", "Take the GPU for hung when nothing finishes for this long (5)",
+         {"--stall", "TIME", "Take the GPU for hung when nothing finishes for this long (5 s)",
           &stall_},
          {"--stats", "", "Also print the tables of CUDA calls, kernels and copies", &wants_tables_},
          traces_.step_option()});

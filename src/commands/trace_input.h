@@ -12,7 +12,7 @@ namespace gpuwhy {
 Result<std::vector<std::string>> expand_folders(const std::vector<std::string>& paths);
 
 inline Option cuda_id_option(std::vector<std::string>& ids) {
-  return {"-i,--id", "N,...", "Only these GPUs, by CUDA's number in the traced process", &ids};
+  return {"-i,--id", "GPU,...", "Only these GPUs, by CUDA's number in the traced process", &ids};
 }
 
 // The options that narrow a trace, and the reading of traces by them.

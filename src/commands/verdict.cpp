@@ -22,7 +22,8 @@ class VerdictCommand final : public Command {
             "  gpuwhy\n"
             "  gpuwhy --demo\n"
             "  gpuwhy -i 0,1 --duration 10\n"
-            "  gpuwhy --json --fail-on underfilled,starved,thermal-throttled"};
+            "  gpuwhy --json --fail-on underfilled,starved,thermal-throttled\n\n"
+            "Each command has a --help of its own."};
   }
 
   std::vector<Option> options() override {

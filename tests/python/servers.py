@@ -19,10 +19,10 @@ ROOT = Path(__file__).parents[2]
 SERVERS = ROOT / "build/servers"
 
 
-def promtool():
-    path = shutil.which("promtool")
+def needed(program):
+    path = shutil.which(program)
     if not path:
-        (pytest.fail if "CI" in os.environ else pytest.skip)("promtool is not on the PATH")
+        (pytest.fail if "CI" in os.environ else pytest.skip)(f"{program} is not on the PATH")
     return path
 
 

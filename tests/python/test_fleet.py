@@ -8,7 +8,7 @@ import time
 
 import pytest
 from conftest import working_gpu
-from servers import ROOT, Prometheus, eventually, metrics_with, promtool, serve, stand_in
+from servers import ROOT, Prometheus, eventually, metrics_with, needed, serve, stand_in
 
 END = 1_767_610_030  # On no step's boundary.
 
@@ -28,7 +28,7 @@ def backfill(machine, series, seconds):
         if (value := value_at(at)) is not None
     ]
     (machine.folder / "past").write_text("".join(lines) + "# EOF\n")
-    machine.run(promtool(), "tsdb", "create-blocks-from", "openmetrics", "past", "data")
+    machine.run(needed("promtool"), "tsdb", "create-blocks-from", "openmetrics", "past", "data")
 
 
 def test_live_exporters_give_the_known_hours_across_a_restart(machine):

@@ -6,7 +6,7 @@ import subprocess
 from concurrent.futures import ThreadPoolExecutor
 
 import grpc
-from servers import ROOT, get, metrics_with, promtool, serve, stand_in
+from servers import ROOT, get, metrics_with, needed, serve, stand_in
 
 
 def test_it_has_dcgms_names_and_units_and_no_sample_for_the_unknown(machine):
@@ -32,14 +32,14 @@ def test_it_has_dcgms_names_and_units_and_no_sample_for_the_unknown(machine):
 
     # promtool reads all of it, and objects only to how DCGM names things.
     check = subprocess.run(
-        [promtool(), "check", "metrics"], input=page, text=True, capture_output=True
+        [needed("promtool"), "check", "metrics"], input=page, text=True, capture_output=True
     )
     assert all(
         re.match(r'DCGM_FI_\w+ .*(camelCase|"_total" suffix|include type)', line)
         for line in check.stderr.splitlines()
     ), check.stderr
     own = "".join(line for line in page.splitlines(True) if "gpuwhy_" in line)
-    subprocess.run([promtool(), "check", "metrics"], input=own, text=True, check=True)
+    subprocess.run([needed("promtool"), "check", "metrics"], input=own, text=True, check=True)
     (machine.folder / "scrape").write_text(page)
     assert (
         json.loads(machine.run(machine.program, "explain", "--json", "scrape"))["gpus"][1][
@@ -57,7 +57,7 @@ def test_it_has_dcgms_names_and_units_and_no_sample_for_the_unknown(machine):
 
 def test_the_alerts_pass_their_tests():
     subprocess.run(
-        [promtool(), "test", "rules", "alerts_test.yml"], cwd=ROOT / "deploy", check=True
+        [needed("promtool"), "test", "rules", "alerts_test.yml"], cwd=ROOT / "deploy", check=True
     )
 
 

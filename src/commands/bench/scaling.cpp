@@ -6,6 +6,7 @@
 #include "commands/answer_files.h"
 #include "commands/bench/bench_options.h"
 #include "commands/output.h"
+#include "commands/report_options.h"
 #include "diagnose/links/links.h"
 #include "formats/answer/job.h"
 #include "present/links/output.h"
@@ -28,9 +29,8 @@ class ScalingCommand final : public Command {
 
   std::vector<Option> options() override {
     std::vector<Option> options = bench_.options();
-    options.insert(options.end(),
-                   {json_option(json_),
-                    {"--json-file", "FILE", "Also write the answer as JSON", &json_path_}});
+    report_.add_to(options);
+    options.push_back(json_file_option(json_path_));
     return options;
   }
 
@@ -38,8 +38,9 @@ class ScalingCommand final : public Command {
   bool needs_a_program() const override { return false; }
 
   Result<ExitStatus> run() override {
-    if (json_ && !command_.empty())
+    if (report_.wants_json() && !command_.empty())
       return fail_usage("standard output is the program's, so use --json-file");
+    if (const auto checked = report_.check(); !checked) return fail(checked.error());
     if (const int error = command_.empty() ? 0 : foreseen_exec_error(command_[0]); error != 0)
       return not_run(command_[0], error);
     const auto testbed = (json_path_ ? check_json_file(*json_path_) : Result<>()).and_then([&] {
@@ -56,15 +57,19 @@ class ScalingCommand final : public Command {
       return static_cast<ExitStatus>(end_like(wait_status));
     for (const CudaDevice& device : testbed->devices) scaling->gpus.push_back(device.identity);
     assess(*scaling);
-    return deliver(*scaling).map([&] { return static_cast<ExitStatus>(end_like(wait_status)); });
+    return deliver(*scaling).map([&] {
+      return wait_status != 0 ? static_cast<ExitStatus>(end_like(wait_status))
+                              : report_.status_for(scaling->findings);
+    });
   }
 
  private:
   Result<> deliver(const Scaling& scaling) const {
     const int stream = command_.empty() ? STDOUT_FILENO : STDERR_FILENO;
-    auto told = write_all(stream, json_ ? scaling_json(scaling)
-                                        : (command_.empty() ? "" : "\n") +
-                                              scaling_text(scaling, Style::of_stream(stream)));
+    auto told = write_all(stream, report_.wants_json()
+                                      ? scaling_json(scaling)
+                                      : (command_.empty() ? "" : "\n") +
+                                            scaling_text(scaling, Style::of_stream(stream)));
     if (!json_path_ || !told) return told;
     return OutputFile::create(*json_path_).and_then([&](OutputFile&& file) {
       file.write(scaling_json(scaling));
@@ -116,7 +121,7 @@ class ScalingCommand final : public Command {
   BenchOptions bench_;
   std::vector<std::string> command_;
   std::optional<std::string> json_path_;
-  bool json_ = false;
+  ReportOptions report_;
 };
 
 }  // namespace

@@ -34,7 +34,7 @@ of active SMs is --gpm-metrics 2.
   -i, --id=GPU,...         Only these, by index, serial, UUID or bus id
   -f, --filename=FILE      Write to the file, replacing it
 
-Example:
+Examples:
   gpuwhy smi dmon -s pu --gpm-metrics 2,5,10 -o T -c 10
 )";
 
@@ -51,7 +51,7 @@ in which the process's kernels ran.
   -i, --id=GPU,...         Only these, by index, serial, UUID or bus id
   -f, --filename=FILE      Write to the file, replacing it
 
-Example:
+Examples:
   gpuwhy smi pmon -s um -c 5
 )";
 

@@ -26,7 +26,7 @@ constexpr Flag kFlags[] = {{"-L", "--list-gpus"},
                            {"", "--help-query-compute-apps"}};
 
 constexpr std::string_view kHelp = R"(usage: gpuwhy smi [OPTIONS]
-       gpuwhy smi dmon|pmon|stats [OPTIONS]
+       gpuwhy smi dmon|pmon|stats|topo [OPTIONS]
 
 nvidia-smi's read-only commands, with its flags, formats and exit codes. It keeps
 answering when a GPU is lost or hangs. A link to gpuwhy that is named nvidia-smi

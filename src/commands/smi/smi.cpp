@@ -113,6 +113,17 @@ Status run_rounds(Mode& mode, Session& session, Output& output) {
 }
 
 Status run_topo(std::span<const std::string> words) {
+  constexpr std::string_view kHelp = R"(usage: gpuwhy smi topo -m
+
+How each two GPUs and NICs are connected. 'gpuwhy topo' shows more.
+
+  -m, --matrix             Print nvidia-smi's matrix
+
+Examples:
+  gpuwhy smi topo -m
+)";
+  if (!words.empty() && (words[0] == "-h" || words[0] == "--help"))
+    return Output({}).write(kHelp).value_or(success);
   if (words.size() != 1 || (words[0] != "-m" && words[0] != "--matrix"))
     return complain("of topo, only -m is served; 'gpuwhy topo' shows more", not_available);
   const auto topology = survey_topology(SamplingPlan().timeout_ns);

@@ -35,7 +35,7 @@ Ctrl-C. Each line is: GPU, metric, Unix time in microseconds, value.
   -i, --id=GPU,...         Only these, by index, serial, UUID or bus id
   -f, --filename=FILE      Write to the file, replacing it
 
-Example:
+Examples:
   gpuwhy smi stats -d pwrDraw,gpuUtil,smActive -c 60 -f job.log
 )";
 

@@ -12,6 +12,15 @@
 namespace gpuwhy {
 namespace {
 
+// A regular expression for the kernel that needs no quotes in a shell.
+std::string pattern_for(const KernelGroup& group) {
+  std::string name = short_kernel_name(group.longest().name);
+  std::ranges::replace_if(
+      name, [](unsigned char c) { return std::isalnum(c) == 0 && c != '_'; }, '.');
+  constexpr size_t kLongest = 40;
+  return name.empty() ? "." : name.substr(0, kLongest);
+}
+
 using enum Counter;
 using Parts = std::vector<std::string>;
 
@@ -114,7 +123,8 @@ class KernelWriter {
       text_ += next_step_text(
           {report_.page, "has all of this, and the roofline; open it in a browser."}, style_, 0);
     } else if (all.size() > in_full.size() && !report_.arguments.empty()) {
-      text_ += next_step_text({fmt::format("gpuwhy explain {} -k NAME", report_.arguments),
+      text_ += next_step_text({fmt::format("gpuwhy explain {} -k {}", report_.arguments,
+                                           pattern_for(all[in_full.size()])),
                                "shows another kernel in full."},
                               style_, 0);
     }
