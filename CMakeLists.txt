@@ -66,7 +66,8 @@ add_layer(present PUBLIC gpuwhy_model
           PRIVATE ftxui::dom nlohmann_json::nlohmann_json pugixml::pugixml)
 add_layer(commands PUBLIC gpuwhy_formats gpuwhy_sources gpuwhy_diagnose gpuwhy_present gpuwhy_workloads
           PRIVATE CLI11::CLI11)
-set_source_files_properties(src/commands/command_line.cpp PROPERTIES COMPILE_OPTIONS -O1)
+set_source_files_properties(src/commands/command_line.cpp PROPERTIES COMPILE_OPTIONS -O1
+                            SKIP_PRECOMPILE_HEADERS ON)
 
 file(GLOB page_files src/present/page/*.html src/present/page/*.css src/present/page/*.js)
 set_source_files_properties(src/present/page/page.cpp PROPERTIES COMPILE_DEFINITIONS

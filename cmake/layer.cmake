@@ -9,6 +9,11 @@ function(add_layer name)
   add_library(gpuwhy_${name} STATIC ${sources})
   target_include_directories(gpuwhy_${name} PUBLIC ${include_dir})
   target_link_libraries(gpuwhy_${name} ${ARGN})
+  if(name STREQUAL base)
+    target_precompile_headers(gpuwhy_base PRIVATE ${COMMON_HEADERS})
+  else()
+    target_precompile_headers(gpuwhy_${name} REUSE_FROM gpuwhy_base)
+  endif()
 endfunction()
 
 function(export_folder name result)
@@ -17,3 +22,7 @@ function(export_folder name result)
   file(CREATE_LINK ${PROJECT_SOURCE_DIR}/src/${name} ${folder}/${name} SYMBOLIC)
   set(${result} ${folder} PARENT_SCOPE)
 endfunction()
+
+# Parsing these is a quarter of the build. ./dev lint does without, and so finds a missing include.
+set(COMMON_HEADERS <algorithm> <chrono> <cmath> <functional> <map> <memory> <optional> <set> <span>
+    <string> <unordered_map> <variant> <vector> <fmt/format.h> <fmt/ranges.h> <tl/expected.hpp>)

@@ -11,7 +11,7 @@ from pathlib import Path
 
 SHIPPED = """cli11 cpp-expected fast_float fmt ftxui isa-l libgcc libsqlite libstdcxx libzlib
     nlohmann_json pugixml simdjson zstd"""
-HEADING = """gpuwhy holds code of these libraries, compiled in or beside it in lib/gpuwhy. The folders
+HEADING = """gpuwhy has code of these libraries, compiled in or in lib/gpuwhy. The folders
 here have their licences; SQLite is in the public domain. The builds are conda-forge's, unchanged
 but for their search paths and symbols, and their sources are at the addresses given.
 """

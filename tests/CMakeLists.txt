@@ -19,7 +19,7 @@ add_executable(gpuwhy_tests ${test_sources} support/answer.cpp support/corpus.cp
                support/captured_gpus.cpp support/expected_summaries.cpp support/made_trace.cpp
                support/made_counters.cpp support/wired_machine.cpp)
 target_link_libraries(gpuwhy_tests PRIVATE gpuwhy_commands gpuwhy_library test_support fuzz_targets GTest::gmock
-                      GTest::gtest_main nvidia_headers SQLite3::SQLite3)
+                      GTest::gtest_main nvidia_headers SQLite3::SQLite3 zstd::libzstd_shared)
 add_dependencies(gpuwhy_tests gpu_check_folder)
 target_compile_definitions(gpuwhy_tests PRIVATE GPU_CHECK_DIR="${GPU_CHECK_DIR}"
                            KERNEL_RESOURCES="${KERNEL_RESOURCES}" TOOLCHAIN_DIR="${TOOLCHAIN_DIR}")
@@ -28,6 +28,7 @@ if(NOT GPUWHY_SANITIZE)
 endif()
 # Tests spend their time waiting, so they are built for a quick build.
 target_compile_options(gpuwhy_tests PRIVATE -O0)
+target_precompile_headers(gpuwhy_tests PRIVATE ${COMMON_HEADERS} <gmock/gmock.h> <nlohmann/json.hpp>)
 target_compile_options(test_support PRIVATE -O0)
 gtest_discover_tests(gpuwhy_tests DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 NO_PRETTY_VALUES
                      TEST_FILTER -BenchScaling.* PROPERTIES TIMEOUT 300)

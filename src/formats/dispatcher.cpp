@@ -14,18 +14,19 @@ constexpr uint64_t kMostHeaderlessRows = 10'000;
 
 }  // namespace
 
-void Dispatcher::take(std::string_view text) {
-  if (trim(text).empty()) return;
+bool Dispatcher::take(std::string_view text) {
+  if (trim(text).empty()) return false;
   has_text_ = true;
-  if (started() && readers_[current_]->take(text)) return;
+  if (started() && readers_[current_]->take(text)) return true;
   for (size_t i = 0; i < readers_.size(); ++i) {
     if (!kFormats[i]->opens(text, file_.options)) continue;
     if (!readers_[i]) readers_[i] = kFormats[i]->make_reader(file_);
     if (!kFormats[i]->interrupts || !started()) current_ = i;
     if (!readers_[i]->take(text)) file_.skip_line();
-    return;
+    return true;
   }
   take_stray(trim(text));
+  return false;
 }
 
 void Dispatcher::take_stray(std::string_view text) {

@@ -13,7 +13,8 @@ class Dispatcher {
  public:
   explicit Dispatcher(FileContext& file) : file_(file) {}
 
-  void take(std::string_view text);
+  // False for a line of no format.
+  bool take(std::string_view text);
   void finish();
 
   bool started() const { return current_ < readers_.size(); }

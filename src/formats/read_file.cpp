@@ -32,16 +32,14 @@ class Streams {
  public:
   explicit Streams(FileContext& file) : file_(file), plain_(file) {}
 
-  void take(std::string_view line) {
+  bool take(std::string_view line) {
     const auto prefix = plain_.started() ? std::nullopt : prefix_of(line);
     Dispatcher* stream = prefix ? stream_for(*prefix, line) : nullptr;
-    if (stream != nullptr) {
-      file_.host = printable(prefix->host);
-      stream->take(prefix->rest);
-      file_.host.clear();
-    } else {
-      plain_.take(line);
-    }
+    if (stream == nullptr) return plain_.take(line);
+    file_.host = printable(prefix->host);
+    const bool is_taken = stream->take(prefix->rest);
+    file_.host.clear();
+    return is_taken;
   }
 
   bool should_give_up(uint64_t bytes_read) const {
@@ -83,7 +81,7 @@ Result<> read_lines(LineInput& input, FileContext& file) {
     const auto line = input.next();
     if (!line) break;
     file.line = *line;
-    streams.take(line->text);
+    if (streams.take(line->text)) input.mark_useful();
   }
   file.line.text = {};
   streams.finish();

@@ -28,7 +28,7 @@ extern "C" int LLVMFuzzerInitialize(const int* count, char*** words) {
   const std::filesystem::path folder = (*words)[*count - 1];
   if (!std::filesystem::is_directory(folder)) return 0;
   size_t number = 0;
-  for (const auto& seeds : {own_seeds(*chosen), corpus_seeds(*chosen)}) {
+  for (const auto& seeds : {own_seeds(*chosen), past_faults(*chosen), corpus_seeds(*chosen)}) {
     for (const std::string& seed : seeds)
       std::ofstream(folder / fmt::format("seed-{}", ++number)) << seed;
   }

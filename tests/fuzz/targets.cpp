@@ -36,16 +36,21 @@ std::vector<std::string> paths_like(const std::string& pattern) {
   return paths;
 }
 
+std::vector<std::string> files_of(std::string_view kind, const FuzzTarget& target) {
+  std::vector<std::string> files;
+  for (const std::string& path :
+       paths_like(fmt::format(PROJECT_DIR "/tests/data/{}/{}/*", kind, target.name)))
+    files.push_back(read_small_file(path).value());
+  return files;
+}
+
 }  // namespace
 
 std::span<const FuzzTarget> fuzz_targets() { return kTargets; }
 
-std::vector<std::string> own_seeds(const FuzzTarget& target) {
-  std::vector<std::string> seeds;
-  for (const std::string& path :
-       paths_like(fmt::format(PROJECT_DIR "/tests/data/seeds/{}/*", target.name)))
-    seeds.push_back(read_small_file(path).value());
-  return seeds;
+std::vector<std::string> own_seeds(const FuzzTarget& target) { return files_of("seeds", target); }
+std::vector<std::string> past_faults(const FuzzTarget& target) {
+  return files_of("faults", target);
 }
 
 std::vector<std::string> corpus_seeds(const FuzzTarget& target) {

@@ -20,8 +20,9 @@ struct FuzzTarget {
 
 std::span<const FuzzTarget> fuzz_targets();
 
-// Our own small inputs, with each that once showed a fault.
+// Small inputs that are sound, and those that once showed a fault.
 std::vector<std::string> own_seeds(const FuzzTarget& target);
+std::vector<std::string> past_faults(const FuzzTarget& target);
 // The starts of the real files; none if the corpus is absent.
 std::vector<std::string> corpus_seeds(const FuzzTarget& target);
 

@@ -44,7 +44,9 @@ class Reader {
  public:
   Result<CounterFile> read(LineInput& input) && {
     while (const auto line = input.next()) {
+      const uint64_t rows = rows_;
       take(*line);
+      if (rows_ > rows) input.mark_useful();
       if (table_.launches() > CounterFile::kMostLaunches) {
         return fail("it holds more than the limit of {} launches; measure fewer, with ncu -k or -c",
                     grouped_digits(CounterFile::kMostLaunches));
@@ -91,7 +93,11 @@ class Reader {
     }
     // What a program prints after the table has few separators.
     const bool is_blank = std::ranges::all_of(cells_, &std::string::empty);
-    if (!is_blank && !table_.add(cells_) && (cells_.size() > 4 || row_.starts_with('"'))) skip();
+    if (!is_blank && table_.add(cells_)) {
+      ++rows_;
+    } else if (!is_blank && (cells_.size() > 4 || row_.starts_with('"'))) {
+      skip();
+    }
     row_.clear();
   }
 
@@ -118,6 +124,7 @@ class Reader {
   std::optional<char> separator_;
   std::string row_;
   Row cells_;
+  uint64_t rows_ = 0;
   uint64_t row_line_ = 0;
   uint64_t skipped_ = 0;
   uint64_t first_skipped_ = 0;

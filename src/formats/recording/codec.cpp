@@ -216,6 +216,12 @@ Result<RecordingHeader> decode_header(std::string_view line) {
 
 std::optional<Snapshot> decode_snapshot(std::string_view line) {
   constexpr size_t kMostGpus = 4096;
+  // Each bracket costs the parser some 80 bytes, and ours are never so dense.
+  constexpr size_t kFewBytes = 1 << 16;
+  if (line.size() > kFewBytes && std::ranges::count_if(line, [](char c) {
+                                   return c == '[' || c == '{';
+                                 }) > std::ssize(line) / 16)
+    return std::nullopt;
   const Json object = Json::parse(line, nullptr, false);
   const auto time_ns = time_of(member(object, "time_ns"));
   const Json& gpus = member(object, "gpus");

@@ -28,7 +28,9 @@ class Replay final : public SnapshotSource {
         break;
       } else if (to_skip_ > 0) {
         --to_skip_;
+        input_.mark_useful();
       } else if (auto snapshot = decode_snapshot(line->text)) {
+        input_.mark_useful();
         return snapshot;
       } else {
         ++damaged_lines_;

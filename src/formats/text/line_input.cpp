@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "base/text.h"
+#include "base/units.h"
 
 namespace gpuwhy {
 namespace {
@@ -58,6 +59,11 @@ bool LineInput::fill() {
 }
 
 std::optional<Line> LineInput::next() {
+  if (lines_ - useful_line_ > kMostUselessLines) {
+    error_ = Error{fmt::format(
+        "after line {}, it has more than the limit of {} lines in a row with nothing to read",
+        useful_line_, grouped_digits(kMostUselessLines))};
+  }
   size_t end = std::string::npos;
   while (!error_ && (end = text_.find(ending_, position_ + searched_)) == std::string::npos) {
     searched_ = text_.size() - position_;

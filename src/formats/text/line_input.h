@@ -19,11 +19,15 @@ struct Line {
 class LineInput {
  public:
   static constexpr size_t kLongestLineBytes = 16 << 20;
+  static constexpr uint64_t kMostUselessLines = 5'000'000;
 
   explicit LineInput(Input input);
 
   // The line is valid until the next call. Gives nothing at the end, or on an error.
   std::optional<Line> next();
+
+  // Says that the last line was of use. Too many in a row that were not are an error.
+  void mark_useful() { useful_line_ = lines_; }
 
   const std::optional<Error>& error() const { return error_ ? error_ : input_.error(); }
   uint64_t bytes_read() const { return input_.bytes_read(); }
@@ -39,6 +43,7 @@ class LineInput {
   std::string clean_line_;
   char ending_ = '\n';
   uint64_t lines_ = 0;
+  uint64_t useful_line_ = 0;
   std::optional<Error> error_;
 };
 

@@ -161,7 +161,11 @@ Result<CounterFile> read(Input input) {
           return reader.read_block(header, records);
         });
       })
-      .map([&](uint64_t damaged_bytes) { return std::move(reader).finish(damaged_bytes); });
+      .map([&](uint64_t damaged_bytes) {
+        CounterFile file = std::move(reader).finish(damaged_bytes);
+        if (input.error()) file.warnings.push_back("stopped early: " + input.error()->message);
+        return file;
+      });
 }
 
 bool recognises(Input& input) { return input.peek(kKernelsSignature.size()) == kKernelsSignature; }
