@@ -145,6 +145,8 @@ TEST(BenchScaling, NamesTheSlowGpuAndTheLateOnesAndNobodyAmongHealthyOnes) {
   wiring.gpus[3]["iteration_ns"] = 6000;
   wiring.gpus[6]["late_ms"] = wiring.gpus[7]["late_ms"] = 60;
   EXPECT_THAT(named(), ElementsAre("GPU 3", "GPU 6-7 started"));
+  EXPECT_EQ(wiring.run({"bench", "scaling", "--duration", "4", "--fail-on", "straggler"}).status,
+            3);
 }
 
 TEST(BenchScaling, RunsAProgramOnGrowingSetsUntilItFails) {

@@ -25,8 +25,9 @@ class Page : public ::testing::Test {
     GTEST_SKIP() << "chromium is not on the PATH";
   }
 
-  void make_page(const std::string& input) {
-    const Outcome outcome = run_gpuwhy({"explain", input, "--html", scratch.path("page.html")});
+  template <typename... Paths>
+  void make_page(const Paths&... inputs) {
+    const Outcome outcome = run_gpuwhy({"explain", inputs..., "--html", scratch.path("page.html")});
     ASSERT_EQ(outcome.status, 0) << outcome.err;
     html = contents_of(scratch.path("page.html"));
   }
@@ -88,6 +89,22 @@ TEST_F(Page, KernelsHaveARooflineAndBarsAndTheirNamesStayText) {
   EXPECT_EQ(seen["findings"], Json({"warning divergence"}));
   EXPECT_THAT(seen["text"], AllOf(HasSubstr("bare: limit unknown"), HasSubstr("Not judged"),
                                   Not(HasSubstr("null")), Not(HasSubstr("NaN"))));
+}
+
+TEST_F(Page, RanksGoWithAFindingThatHasNoPlaceOnATimeline) {
+  Strings ranks;
+  for (const int rank : {0, 1}) {
+    MadeTrace trace;
+    trace.header["distributedInfo"] = {{"rank", rank}, {"world_size", 2}};
+    trace.kernel("gemm", {10, 100});
+    ranks.push_back(scratch.write(fmt::format("rank{}.json", rank), trace.text()));
+  }
+  const std::string copies =
+      "Running host_to_device_memcpy_ce.\n 0 1\n0 12.30 12.30\nRunning host_to_all_memcpy_ce.\n 0 "
+      "1\n0 6.20 6.20\n";
+  make_page(ranks[0], ranks[1], scratch.write("copies.txt", copies));
+  EXPECT_THAT(in_browser("return document.body.innerText;").get<std::string>(),
+              HasSubstr("shared-link"));
 }
 
 TEST_F(Page, ReadingsAreRowsUnderTheKernels) {

@@ -115,7 +115,7 @@ TEST(Findings, OneJobsSpinningGpusMayWaitForAPeer) {
     ASSERT_THAT(findings_of(scene.gpu(waiter)), ElementsAre("possible-peer-wait/warning"));
     EXPECT_THAT(scene.gpu(waiter).findings[0].advice, HasSubstr("GPU 2, which is not waiting"));
   }
-  EXPECT_THAT(findings_of(scene.gpu(2)), IsEmpty());
+  EXPECT_THAT(findings_of(scene.gpu(2)), ElementsAre("straggler/warning"));
   EXPECT_THAT(findings_of(scene.gpu(3)), IsEmpty());
 }
 

@@ -162,6 +162,13 @@ TEST_F(Tracing, AHungJobNamesItsKernel) {
   EXPECT_EQ(run_gpuwhy({"explain", file(), "--fail-on", "possible-hang"}).status, 3);
 }
 
+TEST_F(Tracing, ACallThatOnlyDescribesACopyDoesNotEndAHang) {
+  const Outcome outcome =
+      run("init; pending stuck; sleep 1200; call 0 cudaGraphAddMemcpyNode; sleep 500; raise 9",
+          {"--stall", "0.3"});
+  EXPECT_THAT(outcome.err, HasSubstr("possible-hang"));
+}
+
 TEST_F(Tracing, AKernelThatIsOnlySlowIsNoHang) {
   for (const char* then : {"call 1200 cudaStreamSynchronize; sleep 500; exit 1",
                            "sleep 1200; kernel 1 next; sleep 500",

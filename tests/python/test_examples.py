@@ -18,6 +18,8 @@ import gpuwhy
 PROGRAM = Path(gpuwhy.__file__).with_name("native") / "bin/gpuwhy"
 # These go on until Ctrl-C, or for longer than a test should wait.
 ENDLESS = r"gpuwhy (record|serve|load|smi (\w+mon|stats)|(-i \S+ )?--duration)"
+# By CUDA's numbers: Hopper, with one SM so that the fake driver's kernels run quickly.
+ATTRIBUTES = {"75": 9, "76": 0, "16": 1, "13": 1980000, "36": 2619000, "37": 5120, "97": 232448}
 IS_EXAMPLE = re.compile(r"(^|[ (])gpuwhy( |$)")
 
 
@@ -61,7 +63,7 @@ class Runner:
         machine.gpus = [{**busy[0], "uuid": f"GPU-{os.getpid()}-{n}"} for n in range(4)]
         for n, gpu in enumerate(machine.gpus):
             gpu.update(bus_id=f"00000000:1{n}:00.0", util=0, used_mib=0, power=70, processes=[])
-            gpu.update(gpm={"2": 0, "5": 0, "10": 0}, memory_util=0, sms=1)
+            gpu.update(gpm={"2": 0, "5": 0, "10": 0}, memory_util=0, attributes=ATTRIBUTES)
         scenario = shutil.copy(machine.write_scenario(), self.folder / "idle.json")
         machine.gpus = busy
         machine.write_scenario()

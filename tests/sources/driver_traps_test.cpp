@@ -67,6 +67,8 @@ TEST(DriverTraps, WildStaleAndForeignProcessSamplesAreDropped) {
       {"pid": 4100000, "sm": 37100}, {"pid": 4100000, "sm": 1, "stale": true}, {"pid": 77, "sm": 50}]})"));
   EXPECT_THAT(pids_on(gpu), ElementsAre(kAbsentPid));
   EXPECT_EQ(gpu["processes"][0]["gpu_util_percent"], 99);
+  const Json only_wild = working_h100(R"({"processes": [{"pid": 4100000, "sm": 37100}]})");
+  EXPECT_EQ(only_gpu(only_wild)["processes"][0]["gpu_util_percent"], nullptr);
 }
 
 TEST(DriverTraps, NoProcessSamplesMeanZeroOnlyOnAnIdleCard) {

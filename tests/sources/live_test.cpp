@@ -76,7 +76,7 @@ TEST(Live, ReportsXidsAndFaults) {
                              h100(R"({"remap_pending": null, "retirement_pending": 1})")});
   const Json gpus = look_at(machine, {"--duration", "1.5"})["gpus"];
   EXPECT_THAT(findings(gpus[0]), ElementsAre("xid"));
-  EXPECT_THAT(findings(gpus[1]), ElementsAre("ecc", "power-brake", "link-degraded"));
+  EXPECT_THAT(findings(gpus[1]), ElementsAre("ecc", "power-brake", "link-degraded", "straggler"));
   EXPECT_THAT(findings(gpus[2]), ElementsAre("ecc"));
 }
 
