@@ -95,6 +95,13 @@ Json instance(int id, int sms, const char* more) {
 constexpr const char* kOccupied =
     R"({"used_mib": 900, "processes": [{"pid": 4100000, "mib": 880}]})";
 
+TEST(DriverTraps, MigInstancesThatListNoProcessesMayHaveSome) {
+  Json gpu = h100();
+  gpu["mig"] = {instance(1, 60, R"({"processes": null})")};
+  EXPECT_THAT(FakeMachine({gpu}).run({"smi", "--query-compute-apps=pid", "--format=csv"}).err,
+              HasSubstr("does not list its processes"));
+}
+
 TEST(DriverTraps, UnderMigUnknownIsNeitherZeroNorIdle) {
   Json gpu = h100(R"({"gpm": null, "errors": {"nvmlDeviceGetMemoryInfo_v2": 4}})");
   gpu["mig"] = {instance(1, 60, kOccupied), instance(2, 60, "{}")};
