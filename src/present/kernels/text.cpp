@@ -5,6 +5,7 @@
 #include <span>
 
 #include "base/units.h"
+#include "model/timeline/naming.h"
 #include "present/finding_text.h"
 #include "present/kernels/output.h"
 #include "present/kernels/words.h"
@@ -14,7 +15,7 @@ namespace {
 
 // A regular expression for the kernel that needs no quotes in a shell.
 std::string pattern_for(const KernelGroup& group) {
-  std::string name = short_kernel_name(group.longest().name);
+  std::string name = short_kernel_name(group.longest().launch.name);
   std::ranges::replace_if(
       name, [](unsigned char c) { return std::isalnum(c) == 0 && c != '_'; }, '.');
   constexpr size_t kLongest = 40;
