@@ -15,10 +15,12 @@
 #include "present/top/keys.h"
 #include "sources/demo_source.h"
 #include "sources/host/cgroup.h"
+#include "sources/host/proc.h"
 #include "sources/host/symbols.h"
 #include "sources/http/kubelet.h"
 #include "sources/http/prometheus.h"
 #include "sources/http/server.h"
+#include "sources/smi/wire.h"
 
 namespace gpuwhy::test {
 namespace {
@@ -63,6 +65,13 @@ std::string on_symbols(std::string_view bytes) {
       Symbols(fmt::format("/proc/self/fd/{}", file.get())).function_at(bytes.size() / 2));
 }
 
+std::string on_host(std::string_view bytes) {
+  const std::string line = smi::encode(smi::decode(0, bytes));
+  if (smi::encode(smi::decode(0, line)) != line) throw std::logic_error("changed on the way");
+  return fmt::format("{} {} {} {}", parse_stat(bytes).value_or(TaskStat{}).name,
+                     slurm_job_in(bytes), container_in(bytes), read_job_answer(bytes).has_value());
+}
+
 std::string on_options(std::string_view bytes) {
   static const Snapshot machine = demo_snapshot(0, 0);
   const auto parts = split(bytes, ',');
@@ -82,10 +91,9 @@ std::string on_options(std::string_view bytes) {
 }  // namespace
 
 std::string answer_on_message(std::string_view bytes, size_t piece) {
-  return checked_text(fmt::format("{}\n{}\n{}\n{}\n{}\n{}\n{}\n{}\n{}", on_request(bytes),
-                                  on_pods(bytes), on_query_answer(bytes), on_keys(bytes, piece),
-                                  on_symbols(bytes), on_options(bytes), slurm_job_in(bytes),
-                                  container_in(bytes), read_job_answer(bytes).has_value()));
+  return checked_text(fmt::format("{}\n{}\n{}\n{}\n{}\n{}\n{}", on_request(bytes), on_pods(bytes),
+                                  on_query_answer(bytes), on_keys(bytes, piece), on_symbols(bytes),
+                                  on_options(bytes), on_host(bytes)));
 }
 
 }  // namespace gpuwhy::test

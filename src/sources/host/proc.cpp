@@ -18,28 +18,6 @@
 namespace gpuwhy {
 namespace {
 
-std::optional<TaskStat> read_stat(const std::string& path) {
-  const std::string text = read_small_file(path).value_or("");
-  // The name is in brackets, and may itself hold brackets and spaces.
-  const size_t open = text.find('(');
-  const size_t close = text.rfind(')');
-  if (close == std::string::npos || open > close) return std::nullopt;
-  const auto fields = words(std::string_view(text).substr(close + 1));
-  if (fields.size() < 22) return std::nullopt;
-  const auto field = [&](size_t number_in_manual) {
-    return parse_integer(fields[number_in_manual - 3]).value_or(0);
-  };
-  return TaskStat{printable(std::string_view(text).substr(open + 1, close - open - 1)),
-                  fields[0][0],
-                  field(4),
-                  field(5),
-                  field(6),
-                  field(14) + field(15),
-                  field(22),
-                  field(16) + field(17),
-                  static_cast<double>(field(24) * sysconf(_SC_PAGESIZE)) / kMibBytes};
-}
-
 std::vector<int64_t> numbered_entries(const std::string& folder) {
   std::vector<int64_t> numbers;
   for (const std::string& name : folder_entries(folder)) {
@@ -104,12 +82,35 @@ ProcessImage read_image(int64_t pid) {
 
 }  // namespace
 
+std::optional<TaskStat> parse_stat(std::string_view text) {
+  // The name is in brackets, and may itself hold brackets and spaces.
+  const size_t open = text.find('(');
+  const size_t close = text.rfind(')');
+  if (close == std::string::npos || open > close) return std::nullopt;
+  const auto fields = words(text.substr(close + 1));
+  if (fields.size() < 22) return std::nullopt;
+  const auto field = [&](size_t number_in_manual) {
+    return std::clamp<int64_t>(parse_integer(fields[number_in_manual - 3]).value_or(0), 0,
+                               1LL << 46);
+  };
+  return TaskStat{printable(text.substr(open + 1, close - open - 1)),
+                  fields[0][0],
+                  field(4),
+                  field(5),
+                  field(6),
+                  field(14) + field(15),
+                  field(22),
+                  field(16) + field(17),
+                  static_cast<double>(field(24) * sysconf(_SC_PAGESIZE)) / kMibBytes};
+}
+
 std::optional<TaskStat> read_process_stat(int64_t pid) {
-  return read_stat(fmt::format("/proc/{}/stat", pid));
+  return parse_stat(read_small_file(fmt::format("/proc/{}/stat", pid)).value_or(""));
 }
 
 std::optional<TaskStat> read_thread_stat(int64_t pid, int64_t thread) {
-  return read_stat(fmt::format("/proc/{}/task/{}/stat", pid, thread));
+  return parse_stat(
+      read_small_file(fmt::format("/proc/{}/task/{}/stat", pid, thread)).value_or(""));
 }
 
 std::vector<int64_t> threads_of(int64_t pid) {

@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 // Facts about processes, from /proc. Any process may vanish between two calls.
@@ -22,6 +23,7 @@ struct TaskStat {
   double resident_mib = 0;
 };
 
+std::optional<TaskStat> parse_stat(std::string_view text);
 std::optional<TaskStat> read_process_stat(int64_t pid);
 std::optional<TaskStat> read_thread_stat(int64_t pid, int64_t thread);
 std::vector<int64_t> threads_of(int64_t pid);
