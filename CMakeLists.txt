@@ -3,6 +3,7 @@ project(gpuwhy VERSION 0.1.0 LANGUAGES CXX)
 
 option(GPUWHY_SANITIZE "Build with AddressSanitizer and UBSan" OFF)
 option(GPUWHY_FUZZ "The same for libFuzzer, with Clang" OFF)
+option(GPUWHY_UNITY "Compile the files of a folder together" ON)
 
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)

@@ -18,6 +18,7 @@ file(GLOB test_sources CONFIGURE_DEPENDS */*_test.cpp)
 add_executable(gpuwhy_tests ${test_sources} support/answer.cpp support/corpus.cpp
                support/captured_gpus.cpp support/expected_summaries.cpp support/made_trace.cpp
                support/made_counters.cpp support/wired_machine.cpp)
+compile_by_folder(gpuwhy_tests 5 ${test_sources})
 target_link_libraries(gpuwhy_tests PRIVATE gpuwhy_commands gpuwhy_library test_support fuzz_targets GTest::gmock
                       GTest::gtest_main nvidia_headers SQLite3::SQLite3 zstd::libzstd_shared)
 add_dependencies(gpuwhy_tests gpu_check_folder)

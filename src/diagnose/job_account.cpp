@@ -24,7 +24,7 @@ void add_times(const GpuReport& gpu, int64_t covered_ns, std::map<Verdict, Verdi
   }
 }
 
-std::optional<NextStep> next_step_for(const JobReport& job) {
+std::optional<NextStep> step_after(const JobReport& job) {
   if (job.times.empty()) return std::nullopt;
   const auto took = [&](Verdict verdict) {
     return std::ranges::count(job.times, verdict, &VerdictTime::verdict) > 0;
@@ -184,7 +184,7 @@ Report JobAccount::finish(JobReport job) const {
   job.gpus_are_matched = is_matched_;
   job.peak_host_memory_mib = peak_host_mib_;
   add_figures(job, covered_ns);
-  job.next = next_step_for(job);
+  job.next = step_after(job);
   if (is_blind) job.wasted_ns.reset();
 
   if (report.gpus.empty() && !devices_.empty()) {

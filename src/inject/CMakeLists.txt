@@ -3,6 +3,7 @@ function(add_injection target folder)
   set(sources_dir ${PROJECT_SOURCE_DIR}/src/inject)
   file(GLOB sources CONFIGURE_DEPENDS ${sources_dir}/*.cpp)
   add_library(${target} MODULE ${sources})
+  compile_by_folder(${target} 10 ${sources})
   target_include_directories(${target} PRIVATE ${PROJECT_BINARY_DIR}/layers/formats
                              ${PROJECT_BINARY_DIR}/layers/model)
   target_link_libraries(${target} PRIVATE nvidia_headers Threads::Threads ${CMAKE_DL_LIBS})

@@ -2,6 +2,7 @@
 # runtime, and takes from the layers only what their headers define.
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 add_library(gpuwhy_library SHARED ${sources})
+compile_by_folder(gpuwhy_library 10 ${sources})
 export_folder(library include_dir)
 target_include_directories(gpuwhy_library
   PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:include>

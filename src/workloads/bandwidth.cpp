@@ -11,7 +11,7 @@ namespace gpuwhy {
 namespace {
 
 // Several times the largest L2 cache, so that a copy on the device is one through DRAM.
-constexpr size_t kMostBytes = 256 << 20;
+constexpr size_t kMostCopyBytes = 256 << 20;
 constexpr size_t kLargestHostCopy = 64 << 20;
 constexpr size_t kLeastSamples = 3;
 constexpr size_t kMostSamples = 9;
@@ -40,9 +40,9 @@ CopyFigure summed_up(CopyFigure figure, size_t bytes, std::vector<double> times_
   return figure;
 }
 
-class Bench {
+class BandwidthBench {
  public:
-  Bench(std::span<const Site> sites, Stations stations, int64_t budget_ns)
+  BandwidthBench(std::span<const Site> sites, Stations stations, int64_t budget_ns)
       : sites_(sites), stations_(std::move(stations)) {
     const auto count = std::ssize(sites);
     each_ns_ = budget_ns / (count * 26 + count * (count - 1) * 4);
@@ -173,8 +173,8 @@ std::vector<CopyFigure> measure_together(std::span<const Site> sites, const Stat
 Result<std::vector<CopyFigure>> measure_bandwidth(std::span<const Site> sites,
                                                   const std::vector<std::vector<bool>>& peers,
                                                   int64_t budget_ns) {
-  return open_stations(sites, kMostBytes).and_then([&](Stations&& stations) {
-    return Bench(sites, std::move(stations), budget_ns).run(peers);
+  return open_stations(sites, kMostCopyBytes).and_then([&](Stations&& stations) {
+    return BandwidthBench(sites, std::move(stations), budget_ns).run(peers);
   });
 }
 

@@ -24,9 +24,9 @@ struct Unit {
   uint32_t iterations = 0;
 };
 
-class Bench {
+class ScalingBench {
  public:
-  Bench(std::span<const Site> sites, Stations stations)
+  ScalingBench(std::span<const Site> sites, Stations stations)
       : sites_(sites), stations_(std::move(stations)) {}
 
   Result<Scaling> run(int64_t budget_ns) {
@@ -151,7 +151,7 @@ class Bench {
 
 Result<Scaling> measure_scaling(std::span<const Site> sites, int64_t budget_ns) {
   return open_stations(sites, kMostBytes).and_then([&](Stations&& stations) {
-    return Bench(sites, std::move(stations)).run(budget_ns);
+    return ScalingBench(sites, std::move(stations)).run(budget_ns);
   });
 }
 

@@ -10,8 +10,8 @@ namespace {
 
 // A process that the fake driver can list. In a container it counts as a GPU's only if it has the
 // driver's library mapped, so its program has that name.
-struct Job {
-  explicit Job(const std::string& name = "job")
+struct WatchedJob {
+  explicit WatchedJob(const std::string& name = "job")
       : child({"bash", "-c", R"(cp /bin/sleep "$1"; exec -a "$0" "$1" 200)", name,
                files.path("libcuda.so")},
               {"MARK=found\x1b[2J"}) {
@@ -35,7 +35,7 @@ std::string modes_of(const Tmux& tmux) {
 }
 
 TEST(Top, ShowsProcessesAndSignalsThemAfterAsking) {
-  Job job("训练\x1b[2J\x1b]0;title\a");
+  WatchedJob job("训练\x1b[2J\x1b]0;title\a");
   const FakeMachine machine({job.gpu(), h100()});
   const Tmux tmux(machine.environment(), 100, 30);
   tmux.enter("gpuwhy top");
@@ -58,7 +58,7 @@ TEST(Top, ShowsProcessesAndSignalsThemAfterAsking) {
 }
 
 TEST(Top, SignalsNoProcessThatItHasNotVerified) {
-  const Job job;
+  const WatchedJob job;
   const int64_t ticks = read_process_stat(job.child.pid())->start_ticks;
   EXPECT_THAT(send_signal({.pid = job.child.pid()}, SIGKILL).error().message,
               HasSubstr("another namespace"));

@@ -6,7 +6,7 @@ namespace {
 
 using enum Metric;
 
-Values healthy() {
+Values healthy_rank() {
   return {{gpu_util, 99},       {sm_active, 90},  {dram_active, 30}, {sm_clock, 1900},
           {pcie_generation, 5}, {pcie_width, 16}, {memory_used, 900}};
 }
@@ -16,7 +16,7 @@ Strings stragglers(const Values& odd, const Values& rest = {},
                    const std::string& odd_job = "parent_1") {
   Scene scene;
   for (int i = 0; i < 8; ++i)
-    scene.add(60, with(healthy(), i == 5 ? odd : rest),
+    scene.add(60, with(healthy_rank(), i == 5 ? odd : rest),
               {{{.pid = 10 + i, .command = "python", .job = i == 5 ? odd_job : "parent_1"}}}, i);
   Strings found;
   for (int i = 0; i < 8; ++i) {

@@ -10,6 +10,7 @@ function(add_fake target folder name)
   add_dependencies(fakes ${target})
 endfunction()
 add_custom_target(fakes)
+set(CMAKE_UNITY_BUILD ${GPUWHY_UNITY})
 
 add_library(fake_nvml_common OBJECT nvml/driver.cpp nvml/readings.cpp nvml/processes.cpp)
 target_include_directories(fake_nvml_common PRIVATE ${CMAKE_CURRENT_SOURCE_DIR}/..)

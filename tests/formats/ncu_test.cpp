@@ -167,13 +167,13 @@ TEST_F(NcuCorpus, OurOwnOccupancyEqualsItsOwn) {
   }
 }
 
-constexpr std::string_view kHeader =
+constexpr std::string_view kNcuHeader =
     R"("ID","Kernel Name","Metric Name","Metric Unit","Metric Value")"
     "\n";
 
 Json only_kernel(const std::string& text) { return explain(text)["kernels"].at(0); }
 
-Outcome explain_text(const std::string& text, const char* name = "k.csv") {
+Outcome explain_csv(const std::string& text, const char* name = "k.csv") {
   const Scratch scratch;
   return run_gpuwhy({"explain", scratch.write(name, text)});
 }
@@ -183,20 +183,20 @@ TEST(NcuFile, UnitsAreScaled) {
                                     {"us", "1,500.00"},
                                     {"msecond", "1.50"},
                                     {"s", "0.0015"}}) {
-    EXPECT_EQ(
-        only_kernel(fmt::format("{}0,k,Duration,{},\"{}\"\n", kHeader, unit, value))["duration_ns"],
-        1.5e6)
+    EXPECT_EQ(only_kernel(fmt::format("{}0,k,Duration,{},\"{}\"\n", kNcuHeader, unit,
+                                      value))["duration_ns"],
+              1.5e6)
         << unit;
   }
   const Json kernel =
-      only_kernel(std::string(kHeader) +
+      only_kernel(std::string(kNcuHeader) +
                   "0,k,Memory Throughput,%,50\n0,k,Memory "
                   "Throughput,Gbyte/second,1.5\n0,k,dram__bytes.sum.peak_sustained,Kbyte/"
                   "cycle,1.2\n0,k,DRAM Frequency,cycle/nsecond,2.5\n");
   EXPECT_EQ(kernel["memory_percent"], 50);
   EXPECT_EQ(kernel["roofline"]["dram_bytes_per_s"], 1.5e9);
   EXPECT_EQ(kernel["roofline"]["peak_dram_bytes_per_s"], 3e12);
-  EXPECT_THAT(warnings(explain(std::string(kHeader) + "0,k,Duration,,5\n")),
+  EXPECT_THAT(warnings(explain(std::string(kNcuHeader) + "0,k,Duration,,5\n")),
               HasSubstr("have no unit"));
 }
 
@@ -209,14 +209,14 @@ TEST(NcuFile, UnitsMayBeInTheTitlesAndMustBeKnown) {
   EXPECT_EQ(kernel["block_threads"], 256);
   EXPECT_EQ(kernel["limit"], "compute");
   EXPECT_EQ(kernel["roofline"]["uses_tensor_cores"], nullptr);
-  EXPECT_THAT(warnings(explain(std::string(kHeader) + "0,k,Duration,minute,5\n")),
+  EXPECT_THAT(warnings(explain(std::string(kNcuHeader) + "0,k,Duration,minute,5\n")),
               HasSubstr("an unknown one"));
-  EXPECT_THAT(warnings(explain(std::string(kHeader) + "0,k,x__y,,5\n")),
+  EXPECT_THAT(warnings(explain(std::string(kNcuHeader) + "0,k,x__y,,5\n")),
               HasSubstr("any metric that gpuwhy knows"));
 }
 
 TEST(NcuFile, TheFullSetCountsOperationsByTheCycle) {
-  std::string text = std::string(kHeader) +
+  std::string text = std::string(kNcuHeader) +
                      "0,k,Duration,us,10\n0,k,SM Frequency,Ghz,1.5\n0,k,Stall Long "
                      "Scoreboard,inst,8\n0,k,Warp Cycles Per Issued Instruction,cycle,10\n";
   for (const char* operation : {"fadd", "fmul", "ffma"})
@@ -229,7 +229,7 @@ TEST(NcuFile, TheFullSetCountsOperationsByTheCycle) {
 
 TEST(NcuFile, EachLocalesNumbersAreToldApartByTheWholeFile) {
   const auto file = [](const char* duration, const char* share) {
-    return fmt::format("{}0,k,Duration,ns,\"{}\"\n0,k,Achieved Occupancy,%,\"{}\"\n", kHeader,
+    return fmt::format("{}0,k,Duration,ns,\"{}\"\n0,k,Achieved Occupancy,%,\"{}\"\n", kNcuHeader,
                        duration, share);
   };
   for (const auto& [duration, share] : {std::pair("11,744", "34.28"),
@@ -247,7 +247,7 @@ TEST(NcuFile, EachLocalesNumbersAreToldApartByTheWholeFile) {
           "ID;Kernel Name;Metric Name;Metric Unit;Metric Value\r\n0;k<1, 2>;Duration;us;4,672\r\n")
           ["duration_ns"],
       4672);
-  EXPECT_THAT(explain_text(file("1,5", "34.28")).err, HasSubstr("mix decimal points and commas"));
+  EXPECT_THAT(explain_csv(file("1,5", "34.28")).err, HasSubstr("mix decimal points and commas"));
 }
 
 TEST(NcuFile, WhatSurroundsOrCutsTheTableCostsOnlyItself) {
@@ -270,16 +270,16 @@ TEST(NcuFile, WhatSurroundsOrCutsTheTableCostsOnlyItself) {
 }
 
 TEST(NcuFile, OneWithNoTableSaysWhatToRun) {
-  EXPECT_THAT(explain_text("==PROF== Connected to process 1\n  Duration us 3\n").err,
+  EXPECT_THAT(explain_csv("==PROF== Connected to process 1\n  Duration us 3\n").err,
               HasSubstr("--csv --page raw"));
-  EXPECT_THAT(explain_text("==PROF== Connected\n==ERROR== ERR_NVGPUCTRPERM - no permission\n").err,
+  EXPECT_THAT(explain_csv("==PROF== Connected\n==ERROR== ERR_NVGPUCTRPERM - no permission\n").err,
               HasSubstr("ERR_NVGPUCTRPERM"));
-  EXPECT_THAT(explain_text(std::string(kHeader)).err, HasSubstr("no kernel under it"));
-  EXPECT_THAT(explain_text(std::string("NVR\0\x10", 5), "my run.ncu-rep").err,
+  EXPECT_THAT(explain_csv(std::string(kNcuHeader)).err, HasSubstr("no kernel under it"));
+  EXPECT_THAT(explain_csv(std::string("NVR\0\x10", 5), "my run.ncu-rep").err,
               AllOf(HasSubstr("ncu --import '"), HasSubstr("my run.csv'")));
-  std::string many(kHeader);
+  std::string many(kNcuHeader);
   for (int id = 0; id <= 200'000; ++id) many += std::to_string(id) + ",k,x,,1\n";
-  EXPECT_THAT(explain_text(many).err, HasSubstr("limit of 200,000 launches"));
+  EXPECT_THAT(explain_csv(many).err, HasSubstr("limit of 200,000 launches"));
 }
 
 }  // namespace

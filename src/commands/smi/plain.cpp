@@ -12,20 +12,20 @@ namespace {
 
 using enum Flag::Value;
 
-constexpr Flag kFlags[] = {{"-L", "--list-gpus"},
-                           {"", "--version"},
-                           {"-q", "--query"},
-                           {"-x", "--xml-format"},
-                           {"-d", "--display", required},
-                           {"-l", "--loop", optional},
-                           {"-lms", "--loop-ms", required},
-                           {"", "--query-gpu", required},
-                           {"", "--query-compute-apps", required},
-                           {"", "--format", required},
-                           {"", "--help-query-gpu"},
-                           {"", "--help-query-compute-apps"}};
+constexpr Flag kPlainFlags[] = {{"-L", "--list-gpus"},
+                                {"", "--version"},
+                                {"-q", "--query"},
+                                {"-x", "--xml-format"},
+                                {"-d", "--display", required},
+                                {"-l", "--loop", optional},
+                                {"-lms", "--loop-ms", required},
+                                {"", "--query-gpu", required},
+                                {"", "--query-compute-apps", required},
+                                {"", "--format", required},
+                                {"", "--help-query-gpu"},
+                                {"", "--help-query-compute-apps"}};
 
-constexpr std::string_view kHelp = R"(usage: gpuwhy smi [OPTIONS]
+constexpr std::string_view kPlainHelp = R"(usage: gpuwhy smi [OPTIONS]
        gpuwhy smi dmon|pmon|stats|topo [OPTIONS]
 
 nvidia-smi's read-only commands, with its flags, formats and exit codes. It keeps
@@ -107,7 +107,7 @@ Result<std::unique_ptr<Mode>> choose_output(const Arguments& arguments) {
       [sections = *sections](const SmiAnswer& answer) { return query_text(answer, sections); });
 }
 
-Result<std::unique_ptr<Mode>> make(const Arguments& arguments) {
+Result<std::unique_ptr<Mode>> make_plain(const Arguments& arguments) {
   auto mode = check_combination(arguments).and_then([&] { return choose_output(arguments); });
   const bool in_ms = arguments.has("--loop-ms");
   if (!mode || (!in_ms && !arguments.has("--loop"))) return mode;
@@ -119,6 +119,6 @@ Result<std::unique_ptr<Mode>> make(const Arguments& arguments) {
 
 }  // namespace
 
-const ModeKind kPlainMode{"", kFlags, kHelp, make};
+const ModeKind kPlainMode{"", kPlainFlags, kPlainHelp, make_plain};
 
 }  // namespace gpuwhy::smi

@@ -12,10 +12,10 @@
 namespace gpuwhy::smi {
 namespace {
 
-constexpr Flag kFlags[] = {{"-d", "--display", Flag::Value::required},
-                           {"-c", "--count", Flag::Value::required}};
+constexpr Flag kStatsFlags[] = {{"-d", "--display", Flag::Value::required},
+                                {"-c", "--count", Flag::Value::required}};
 
-constexpr std::string_view kHelp = R"(usage: gpuwhy smi stats [OPTIONS]
+constexpr std::string_view kStatsHelp = R"(usage: gpuwhy smi stats [OPTIONS]
 
 Every sample that the driver takes, with the driver's own time stamp, until
 Ctrl-C. Each line is: GPU, metric, Unix time in microseconds, value.
@@ -129,7 +129,7 @@ class Stats final : public Mode {
   std::set<std::pair<int, std::string>> lacking_;
 };
 
-Result<std::unique_ptr<Mode>> make(const Arguments& arguments) {
+Result<std::unique_ptr<Mode>> make_stats(const Arguments& arguments) {
   auto names = arguments.choices("--display", kMetrics);
   if (!names) return fail(names.error());
   if (names->empty()) names->assign(kMetrics, kMetrics + kDefaultMetrics);
@@ -143,6 +143,6 @@ Result<std::unique_ptr<Mode>> make(const Arguments& arguments) {
 
 }  // namespace
 
-const ModeKind kStatsMode{"stats", kFlags, kHelp, make};
+const ModeKind kStatsMode{"stats", kStatsFlags, kStatsHelp, make_stats};
 
 }  // namespace gpuwhy::smi

@@ -90,7 +90,7 @@ void grade_figure(CopyFigure& figure, const Bandwidth& all) {
   if (figure.grade != Grade::good) figure.cause = cause_of(figure, all);
 }
 
-std::optional<Finding> shared_link(const Bandwidth& all) {
+std::optional<Finding> measured_sharing(const Bandwidth& all) {
   std::vector<int64_t> gpus;
   const CopyFigure* worst = nullptr;
   for (const CopyFigure& figure : all.figures) {
@@ -169,7 +169,7 @@ void grade(Bandwidth& bandwidth) {
     gpu.link_is_assumed = gpu.link.generation > 0;
   }
   for (CopyFigure& figure : bandwidth.figures) grade_figure(figure, bandwidth);
-  if (auto finding = shared_link(bandwidth)) bandwidth.findings.push_back(std::move(*finding));
+  if (auto finding = measured_sharing(bandwidth)) bandwidth.findings.push_back(std::move(*finding));
   for (size_t gpu = 0; gpu < bandwidth.gpus.size(); ++gpu) {
     if (auto finding = link_degraded(bandwidth, gpu))
       bandwidth.findings.push_back(std::move(*finding));

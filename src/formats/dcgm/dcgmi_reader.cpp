@@ -16,7 +16,7 @@ std::optional<std::string_view> header_fields(std::string_view line) {
   return after(line, "Entity");
 }
 
-bool opens(std::string_view line, const ReadOptions& /*options*/) {
+bool opens_dcgmi(std::string_view line, const ReadOptions& /*options*/) {
   const auto fields = header_fields(line);
   return fields && std::ranges::any_of(words(*fields), [](std::string_view name) {
            return name == "XIDER" || metric_named(&ForeignNames::dcgmi, name);
@@ -91,6 +91,6 @@ class DcgmiReader final : public Reader {
 
 }  // namespace
 
-const Format kDcgmiFormat{opens, make_reader<DcgmiReader>, true};
+const Format kDcgmiFormat{opens_dcgmi, make_reader<DcgmiReader>, true};
 
 }  // namespace gpuwhy

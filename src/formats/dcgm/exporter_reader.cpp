@@ -59,7 +59,7 @@ std::optional<Series> parse_series(std::string_view line) {
   return series;
 }
 
-bool opens(std::string_view line, const ReadOptions& /*options*/) {
+bool opens_exporter(std::string_view line, const ReadOptions& /*options*/) {
   return parse_series(trim(line)).has_value();
 }
 
@@ -149,6 +149,6 @@ class ExporterReader final : public Reader {
 
 }  // namespace
 
-const Format kDcgmExporterFormat{opens, make_reader<ExporterReader>, false};
+const Format kDcgmExporterFormat{opens_exporter, make_reader<ExporterReader>, false};
 
 }  // namespace gpuwhy

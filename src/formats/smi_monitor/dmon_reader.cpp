@@ -9,7 +9,7 @@
 namespace gpuwhy {
 namespace {
 
-bool opens(std::string_view line, const ReadOptions& /*options*/) {
+bool opens_dmon(std::string_view line, const ReadOptions& /*options*/) {
   const auto layout = MonitorLayout::from_header(line);
   return layout && !layout->column("pid");
 }
@@ -30,7 +30,7 @@ class DmonReader final : public Reader {
       take_row(*index);
       return true;
     }
-    if (!opens(line, file_.options)) return is_units_line(line);
+    if (!opens_dmon(line, file_.options)) return is_units_line(line);
     layout_ = MonitorLayout::from_header(line);
     readings_.clear();
     for (size_t column = 0; column < layout_->names().size(); ++column) {
@@ -85,6 +85,6 @@ class DmonReader final : public Reader {
 
 }  // namespace
 
-const Format kDmonFormat{opens, make_reader<DmonReader>, true};
+const Format kDmonFormat{opens_dmon, make_reader<DmonReader>, true};
 
 }  // namespace gpuwhy

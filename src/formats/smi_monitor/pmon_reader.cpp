@@ -15,7 +15,7 @@ constexpr size_t kMostGpus = 8192;
 constexpr Metric kShares[] = {gpu_util,     memory_util, encoder_util,
                               decoder_util, jpeg_util,   ofa_util};
 
-bool opens(std::string_view line, const ReadOptions& /*options*/) {
+bool opens_pmon(std::string_view line, const ReadOptions& /*options*/) {
   const auto layout = MonitorLayout::from_header(line);
   return layout && layout->column("pid");
 }
@@ -31,7 +31,7 @@ class PmonReader final : public Reader {
       take_row(*index, gpus_[*index]);
       return true;
     }
-    if (!opens(line, file_.options)) return is_units_line(line);
+    if (!opens_pmon(line, file_.options)) return is_units_line(line);
     layout_ = MonitorLayout::from_header(line);
     if (layout_->column("sm")) warn_that_sm_is_gpu_util(file_);
     return true;
@@ -118,6 +118,6 @@ class PmonReader final : public Reader {
 
 }  // namespace
 
-const Format kPmonFormat{opens, make_reader<PmonReader>, true};
+const Format kPmonFormat{opens_pmon, make_reader<PmonReader>, true};
 
 }  // namespace gpuwhy

@@ -14,7 +14,7 @@ bool is_gpu_heading(std::string_view text) {
          !canonical_bus_id(text.substr(4)).empty();
 }
 
-bool opens(std::string_view line, const ReadOptions& /*options*/) {
+bool opens_text(std::string_view line, const ReadOptions& /*options*/) {
   return is_banner(trim(line)) || is_gpu_heading(trim(line));
 }
 
@@ -72,6 +72,6 @@ class QueryReader final : public Reader {
 
 }  // namespace
 
-const Format kSmiQueryFormat{opens, make_reader<QueryReader>, false};
+const Format kSmiQueryFormat{opens_text, make_reader<QueryReader>, false};
 
 }  // namespace gpuwhy

@@ -12,7 +12,7 @@ constexpr std::string_view kRootEnd = "</nvidia_smi_log>";
 constexpr size_t kLargestDocumentBytes = 64 << 20;
 constexpr int kDeepest = 8;
 
-bool opens(std::string_view line, const ReadOptions& /*options*/) {
+bool opens_xml(std::string_view line, const ReadOptions& /*options*/) {
   return contains(line, kRootStart);
 }
 
@@ -83,6 +83,6 @@ class XmlReader final : public Reader {
 
 }  // namespace
 
-const Format kSmiXmlFormat{opens, make_reader<XmlReader>, false};
+const Format kSmiXmlFormat{opens_xml, make_reader<XmlReader>, false};
 
 }  // namespace gpuwhy

@@ -16,7 +16,7 @@
 namespace gpuwhy::trace {
 namespace {
 
-class Reader {
+class LaunchReader {
  public:
   Result<> read_block(const BlockHeader& header, std::string_view records) {
     Writer& writer = writers_[{header.pid, header.writer}];
@@ -153,8 +153,8 @@ class Reader {
   bool is_finished_ = false;
 };
 
-Result<CounterFile> read(Input input) {
-  Reader reader;
+Result<CounterFile> read_counters(Input input) {
+  LaunchReader reader;
   return read_first_line(input, kKernelsSignature)
       .and_then([&](int64_t) {
         return for_each_block(input, [&](const BlockHeader& header, std::string_view records) {
@@ -168,13 +168,15 @@ Result<CounterFile> read(Input input) {
       });
 }
 
-bool recognises(Input& input) { return input.peek(kKernelsSignature.size()) == kKernelsSignature; }
+bool recognises_counters(Input& input) {
+  return input.peek(kKernelsSignature.size()) == kKernelsSignature;
+}
 
 }  // namespace
 }  // namespace gpuwhy::trace
 
 namespace gpuwhy {
 
-const CounterReader kOwnCounterReader{trace::recognises, trace::read};
+const CounterReader kOwnCounterReader{trace::recognises_counters, trace::read_counters};
 
 }  // namespace gpuwhy

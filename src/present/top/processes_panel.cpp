@@ -6,15 +6,15 @@ namespace gpuwhy::top {
 namespace {
 
 // Those that can be sorted by come first, in the order of Sort.
-enum Place : uint8_t {
-  kGpu,
+enum ProcessPlace : uint8_t {
+  kDevice,
   kPid,
   kUser,
   kGpuMemory,
   kGpuUse,
   kIdle,
   kCpu,
-  kMemory,
+  kHostMemory,
   kAge,
   kType,
   kJob,
@@ -26,7 +26,7 @@ std::string job_cell(const Process& process) {
   return job.empty() ? process.container : fmt::format("slurm {}", job);
 }
 
-std::vector<ColumnRule> rules_for(const Scene& scene) {
+std::vector<ColumnRule> process_rules(const Scene& scene) {
   size_t job_width = 0;
   for (const ProcessView* view : scene.processes)
     job_width = std::max(job_width, job_cell(view->process).size());
@@ -46,10 +46,10 @@ Line command_cell(const Process& process) {
                                  : line.add(process.command);
 }
 
-Line cell(const Scene& scene, const ProcessView& view, Place place) {
+Line process_cell(const Scene& scene, const ProcessView& view, ProcessPlace place) {
   const Process& process = view.process;
   switch (place) {
-    case kGpu:
+    case kDevice:
       return Line((scene.state.tagged.contains(id_of(process)) ? "*" : "") +
                       scene.machine.devices[view.device].label,
                   Tone::strong);
@@ -61,7 +61,7 @@ Line cell(const Scene& scene, const ProcessView& view, Place place) {
       return view.idle_ns ? Line((view.has_worked ? "" : ">") + age_cell(*view.idle_ns), Tone::poor)
                           : Line();
     case kCpu: return Line(percent_cell(process.cpu_percent));
-    case kMemory: return Line(memory_cell(process.host_memory_mib));
+    case kHostMemory: return Line(memory_cell(process.host_memory_mib));
     case kAge:
       return Line(process.started_ns ? age_cell(scene.machine.time_ns - *process.started_ns) : "-");
     case kType: return Line(std::string(kProcessKindNames[process.kind]), Tone::faint);
@@ -74,7 +74,7 @@ Line cell(const Scene& scene, const ProcessView& view, Place place) {
 }  // namespace
 
 std::optional<Sort> sort_at(const Scene& scene, size_t column) {
-  const std::vector<size_t> widths = column_widths(rules_for(scene), scene.columns);
+  const std::vector<size_t> widths = column_widths(process_rules(scene), scene.columns);
   for (int i = 0; i < kSortCount; ++i) {
     if (column < widths[i]) return static_cast<Sort>(i);
     if (widths[i] > 0) column -= std::min(column, widths[i] + 1);
@@ -84,7 +84,7 @@ std::optional<Sort> sort_at(const Scene& scene, size_t column) {
 
 Lines processes_panel(const Scene& scene, size_t first, size_t count) {
   const State& state = scene.state;
-  const std::vector<ColumnRule> rules = rules_for(scene);
+  const std::vector<ColumnRule> rules = process_rules(scene);
   const std::vector<size_t> widths = column_widths(rules, scene.columns);
   const size_t end = std::min(first + count, scene.processes.size());
   Lines lines{table_row(rules, widths, [&](size_t i, size_t) {
@@ -102,7 +102,7 @@ Lines processes_panel(const Scene& scene, size_t first, size_t count) {
   const auto selected = selected_row(scene.processes, state);
   for (size_t row = first; row < end; ++row) {
     lines.push_back(table_row(rules, widths, [&](size_t i, size_t) {
-      return cell(scene, *scene.processes[row], static_cast<Place>(i));
+      return process_cell(scene, *scene.processes[row], static_cast<ProcessPlace>(i));
     }));
     lines.back().is_inverted = row == selected;
   }

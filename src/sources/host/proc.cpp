@@ -129,11 +129,7 @@ std::vector<int64_t> descendants_of(std::vector<int64_t> pids) {
 }
 
 int64_t start_time_ns(const TaskStat& stat) {
-  static const int64_t booted_ns = [] {
-    timespec up{};
-    clock_gettime(CLOCK_BOOTTIME, &up);
-    return unix_now_ns() - up.tv_sec * kSecondNs - up.tv_nsec;
-  }();
+  static const int64_t booted_ns = unix_now_ns() - clock_now_ns(CLOCK_BOOTTIME);
   return booted_ns + ticks_to_ns(stat.start_ticks);
 }
 
