@@ -107,9 +107,9 @@ class Sweep final : public Workload {
   KernelCall launch_;
 };
 
-class Copy final : public Workload {
+class DeviceCopy final : public Workload {
  public:
-  Copy(Session& session, const LoadSettings& settings)
+  DeviceCopy(Session& session, const LoadSettings& settings)
       : session_(session),
         to_gpu_(settings.to_gpu),
         device_(session, session.fitting_bytes(kCopyBytes)) {
@@ -123,7 +123,7 @@ class Copy final : public Workload {
   }
 
   // Nothing may still be on its way into the host's memory when that is freed.
-  ~Copy() override { session_.wait_for_all_work(); }
+  ~DeviceCopy() override { session_.wait_for_all_work(); }
 
   double submit() override {
     if (to_gpu_) {
@@ -165,7 +165,7 @@ std::unique_ptr<Workload> make_coalesced(Session& session, const LoadSettings& /
 }
 
 std::unique_ptr<Workload> make_copy(Session& session, const LoadSettings& settings) {
-  return std::make_unique<Copy>(session, settings);
+  return std::make_unique<DeviceCopy>(session, settings);
 }
 
 }  // namespace gpuwhy

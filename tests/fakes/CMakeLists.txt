@@ -25,6 +25,8 @@ add_fake(fake_old_nvml old-nvml libnvidia-ml $<TARGET_OBJECTS:fake_nvml_common>)
 add_fake(fake_cuda nvml libcuda cuda/driver.cpp cuda/kernels.cpp cuda/timing.cpp)
 target_include_directories(fake_cuda PRIVATE ${PROJECT_SOURCE_DIR}/src/workloads)
 set_source_files_properties(cuda/kernels.cpp PROPERTIES COMPILE_OPTIONS -O2)
+# Its opaque types hold private ones, which GCC allows only in a file compiled by itself.
+set_source_files_properties(cupti/profiler.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 add_fake(fake_version other libversion version_only.cpp)
 
 add_executable(cpu_load cpu_load.cpp)
