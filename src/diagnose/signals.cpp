@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "diagnose/thresholds.h"
+#include "model/topology.h"
 
 namespace gpuwhy {
 
@@ -12,10 +13,12 @@ using namespace threshold;
 
 namespace {
 
-// One direction. A lane carries 0.25 GB/s in generation 1, and twice that in each later one.
+// One direction.
 std::optional<double> pcie_capacity_bytes_per_s(const Readings& readings) {
-  if (!readings.has(pcie_generation) || !readings.has(pcie_width)) return std::nullopt;
-  return 0.125e9 * std::exp2(*readings[pcie_generation]) * *readings[pcie_width];
+  const auto whole = [&](Metric metric) {
+    return static_cast<int>(std::clamp(readings[metric].value_or(0), 0.0, 1024.0));
+  };
+  return PcieLink{whole(pcie_generation), whole(pcie_width)}.one_way_bytes_per_s();
 }
 
 }  // namespace

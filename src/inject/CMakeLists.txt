@@ -4,8 +4,8 @@ function(add_injection target folder)
   file(GLOB sources CONFIGURE_DEPENDS ${sources_dir}/*.cpp)
   add_library(${target} MODULE ${sources})
   compile_by_folder(${target} 10 ${sources})
-  target_include_directories(${target} PRIVATE ${PROJECT_BINARY_DIR}/layers/formats
-                             ${PROJECT_BINARY_DIR}/layers/model)
+  target_include_directories(${target} PRIVATE ${PROJECT_BINARY_DIR}/layers/base
+                             ${PROJECT_BINARY_DIR}/layers/formats ${PROJECT_BINARY_DIR}/layers/model)
   target_link_libraries(${target} PRIVATE nvidia_headers Threads::Threads ${CMAKE_DL_LIBS})
   set_target_properties(${target} PROPERTIES OUTPUT_NAME gpuwhy_inject
                         LIBRARY_OUTPUT_DIRECTORY ${folder})

@@ -2,9 +2,9 @@
 
 #include <pthread.h>
 
-#include <system_error>
 #include <thread>
 
+#include "base/quiet_thread.h"
 #include "session.h"
 
 namespace gpuwhy::inject {
@@ -76,7 +76,7 @@ Recorder* Recorder::create() noexcept {
   try {
     if (auto plan = Plan::of_this_process(); plan && !plan->measures_kernels()) {
       auto* recorder = new Recorder(std::move(*plan));
-      recorder->start_thread();
+      quiet_thread([recorder] { recorder->run(); }).detach();
       current = recorder;
       finish_at_exit();
     }
@@ -85,23 +85,6 @@ Recorder* Recorder::create() noexcept {
   errno = errno_before;
   stage = Stage::made;
   return current;
-}
-
-// With every signal blocked, so that each goes to a thread of the program, as it would without us.
-void Recorder::start_thread() {
-  sigset_t all;
-  sigset_t before;
-  sigfillset(&all);
-  pthread_sigmask(SIG_SETMASK, &all, &before);
-  pthread_t thread{};
-  const auto run_on = [](void* self) -> void* {
-    static_cast<Recorder*>(self)->run();
-    return nullptr;
-  };
-  const int error = pthread_create(&thread, nullptr, run_on, this);
-  pthread_sigmask(SIG_SETMASK, &before, nullptr);
-  if (error != 0) throw std::system_error(error, std::generic_category());
-  pthread_detach(thread);
 }
 
 void Recorder::attach_to_cuda() {

@@ -31,7 +31,6 @@ class Recorder {
   static Recorder* create() noexcept;
 
   static void finish_at_exit();
-  void start_thread();
   void run();
   void tick(bool is_time_to_flush);
   void update_window();

@@ -35,7 +35,7 @@ void Session::forget() { current = nullptr; }
 int64_t Session::choose_clock() const {
   const auto set_clock = cupti_.cuptiActivityRegisterTimestampCallback;
   if (set_clock != nullptr &&
-      set_clock([] { return static_cast<uint64_t>(trace::monotonic_ns()); }) == CUPTI_SUCCESS) {
+      set_clock([] { return static_cast<uint64_t>(steady_now_ns()); }) == CUPTI_SUCCESS) {
     return plan_.zero_ns;
   }
   uint64_t now = 0;

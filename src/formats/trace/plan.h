@@ -7,22 +7,16 @@
 #include <cinttypes>
 #include <cstdio>
 #include <cstdlib>
-#include <ctime>
 #include <optional>
 #include <string>
 #include <vector>
 
+#include "base/clock.h"
 #include "formats/trace/wire.h"
 
 // What `gpuwhy trace` tells the injected library, through the environment. Both are of one build,
 // so none of this is a public interface.
 namespace gpuwhy::trace {
-
-inline int64_t monotonic_ns() {
-  timespec now{};
-  clock_gettime(CLOCK_MONOTONIC, &now);
-  return now.tv_sec * 1'000'000'000 + now.tv_nsec;
-}
 
 // It differs between machines, whose clocks and appends to a shared file cannot be trusted to
 // agree.
@@ -37,7 +31,7 @@ inline std::string boot_id() {
 
 struct Plan {
   std::string path;     // Absolute.
-  int64_t zero_ns = 0;  // Of monotonic_ns().
+  int64_t zero_ns = 0;  // Of steady_now_ns().
   int64_t zero_unix_ns = 0;
   int64_t delay_ns = 0;
   int64_t duration_ns = 0;  // 0 for no limit.
@@ -53,7 +47,7 @@ struct Plan {
   std::string other_cuptis;  // A path a line, the best first.
 
   bool measures_kernels() const { return count > 0; }
-  int64_t now_ns() const { return monotonic_ns() - zero_ns; }
+  int64_t now_ns() const { return steady_now_ns() - zero_ns; }
 
   std::string first_line() const {
     return std::string(measures_kernels() ? kKernelsSignature : kSignature) +

@@ -160,7 +160,7 @@ class Writer {
   Plan plan_;
   std::string first_line_ = plan_.first_line();
   uint32_t pid_ = getpid();
-  uint32_t id_ = static_cast<uint32_t>(monotonic_ns());
+  uint32_t id_ = static_cast<uint32_t>(steady_now_ns());
   std::vector<char> bytes_;
   size_t size_ = sizeof(BlockHeader);
   int64_t last_ns_ = 0;

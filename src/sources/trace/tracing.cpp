@@ -45,7 +45,7 @@ std::pair<std::string, int> create_file(const TraceRequest& request, std::string
 }
 
 Result<trace::Plan> plan_for(const TraceRequest& request) {
-  trace::Plan plan{.zero_ns = trace::monotonic_ns(),
+  trace::Plan plan{.zero_ns = steady_now_ns(),
                    .zero_unix_ns = unix_now_ns(),
                    .delay_ns = request.delay_ns,
                    .duration_ns = request.duration_ns,
