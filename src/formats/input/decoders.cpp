@@ -1,12 +1,13 @@
 #include "formats/input/decoders.h"
-#include "base/units.h"
 
 #include <iconv.h>
 #include <isa-l/igzip_lib.h>
 #include <zstd.h>
-
 #include <zstd_errors.h>
+
 #include <cerrno>
+
+#include "base/units.h"
 
 namespace gpuwhy {
 namespace {
@@ -81,8 +82,9 @@ class Gzip final : public Decoder {
     state_.next_out = reinterpret_cast<uint8_t*>(into.data());
     state_.avail_out = into.size();
     const int status = isal_inflate(&state_);
-    from = from.last(state_.avail_in);
-    into = into.last(state_.avail_out);
+    // At damage the library's counts can go below zero.
+    from = from.last(state_.avail_in <= from.size() ? state_.avail_in : 0);
+    if (state_.avail_out <= into.size()) into = into.last(state_.avail_out);
     return status == ISAL_DECOMP_OK;
   }
 
