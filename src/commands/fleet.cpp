@@ -53,30 +53,19 @@ class Survey {
         .map([&] { return rows; });
   }
 
-  Result<size_t> gpus_of(Exporter exporter) {
-    return over_all([&](int64_t ns) { return gpu_count(exporter, ns); })
-        .map([](const std::vector<QueryRow>& rows) {
-          return rows.empty()
-                     ? 0
-                     : static_cast<size_t>(std::ranges::max(rows, {}, &QueryRow::value).value);
-        });
-  }
-
   Result<> run(bool wants_dcgm, int64_t step_ns) {
-    const auto own = wants_dcgm ? Result<size_t>(0) : gpus_of(Exporter::gpuwhy);
-    const auto dcgm = own.and_then([&](size_t) { return gpus_of(Exporter::dcgm); });
-    if (!dcgm) return fail(dcgm.error());
-    if (*own + *dcgm == 0)
+    FleetRows rows;
+    for (const Exporter one : {Exporter::gpuwhy, Exporter::dcgm}) {
+      if (wants_dcgm && one == Exporter::gpuwhy) continue;
+      auto found = over_all([&](int64_t ns) { return gpus(one, ns); });
+      if (!found) return fail(found.error());
+      (one == Exporter::gpuwhy ? rows.own_gpus : rows.dcgm_gpus) = std::move(*found);
+    }
+    if (rows.own_gpus.empty() && rows.dcgm_gpus.empty())
       return fail("Prometheus has no metrics of 'gpuwhy serve' or of dcgm-exporter for that time");
-    fleet_.is_from_dcgm = *own == 0;
-    fleet_.gpus = fleet_.is_from_dcgm ? *dcgm : *own;
-    if (*dcgm > fleet_.gpus)
-      fleet_.notes.push_back(fmt::format(
-          "{} more have only dcgm-exporter's metrics, and are left out; --dcgm reads those of all.",
-          count_text(*dcgm - *own, "GPU")));
+    fleet_.is_from_dcgm = rows.own_gpus.empty();
     const Exporter exporter = fleet_.is_from_dcgm ? Exporter::dcgm : Exporter::gpuwhy;
 
-    FleetRows rows;
     for (const Period period : periods_of({fleet_.start_ns, fleet_.end_ns}, step_ns)) {
       const auto asked =
           ask(
@@ -97,7 +86,7 @@ class Survey {
     if (!sick) return fail(sick.error());
     for (const QueryRow& row : *restarted) fleet_.restarts += static_cast<uint64_t>(row.value);
     rows.troubles = *sick;
-    tally(rows, fleet_);
+    tally(std::move(rows), fleet_);
     return {};
   }
 
@@ -131,7 +120,7 @@ class FleetCommand final : public Command {
   std::vector<Option> options() override {
     return {{"--prometheus", "URL", "The server's base URL", &url_},
             {"--since", "TIME", "How far back to look (24 h)", &since_},
-            {"--until", "UNIX_TIME", "From when, in seconds (now)", &until_},
+            {"--until", "UNIX_TIME", "Where the time ends, in seconds (now)", &until_},
             {"--by", "WHAT", "Group by user, job, node or namespace (node)", &by_},
             {"--price", "NUMBER", "The cost of a GPU-hour", &price_},
             {"--resolution", "TIME",

@@ -41,7 +41,7 @@ struct ExportedDevice {
   double wasted_seconds = 0;
   std::array<std::optional<double>, std::size(kThrottleReasons)> throttle_seconds;
   std::map<int, uint64_t> xids;
-  std::optional<int> last_xid;
+  std::optional<int> last_xid;  // 0 if there was none.
 };
 
 }  // namespace gpuwhy

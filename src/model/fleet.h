@@ -22,13 +22,13 @@ struct FleetGroup {
   std::map<Verdict, double> hours;
   double all_hours = 0;
   double wasted_hours = 0;
-  std::optional<Verdict> cause;  // The wasteful verdict with the most time.
+  std::optional<Verdict> cause;  // The verdict that wasted most.
   std::string advice;
 };
 
 struct SickGpu {
   std::string host;
-  std::string gpu;
+  std::string gpu;  // Empty if the trouble is the whole node's.
   std::string uuid;
   std::vector<std::string> problems;
 };

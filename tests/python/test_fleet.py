@@ -113,6 +113,85 @@ def test_hours_go_to_jobs_and_users_within_the_servers_limits_and_gaps_are_told(
     )
 
 
+HOUR = 3600
+
+
+def own_series(host, stretches, labels=""):
+    """A GPU with `stretches` of (first second, last second, verdict, wasted share)."""
+    own = f'uuid="{host}",gpu="0",hostname="{host}"{labels}'
+
+    def total(weight):
+        return lambda at: sum(max(0, min(at, b) - a) * weight(*rest) for a, b, *rest in stretches)
+
+    series = {f"gpuwhy_wasted_seconds_total{{{own}}}": total(lambda verdict, share: share)}
+    for _, _, name, _ in stretches:
+        counter = f'gpuwhy_verdict_seconds_total{{{own},verdict="{name}"}}'
+        series[counter] = total(lambda verdict, share, name=name: verdict == name)
+    return series
+
+
+def dcgm_series(host, labels="", **values):
+    values = {"DEV_FB_USED": lambda at: 5000, **values}
+    own = f'gpu="0",UUID="{host}",Hostname="{host}"{labels}'
+    return {f"DCGM_FI_{name}{{{own}}}": value for name, value in values.items()}
+
+
+def test_waste_is_counted_once_and_laid_at_the_right_door(machine):
+    series = {
+        **own_series("a", [(0, 2.5 * HOUR, "starved", 0.2), (2.5 * HOUR, 4 * HOUR, "held", 1)]),
+        'gpuwhy_job_info{uuid="a",hpc_job="holder"}': lambda at: 1,
+        **own_series("b", [(0, HOUR, "idle", 1), (HOUR, HOUR + 120, "busy", 0)]),
+        'gpuwhy_job_info{uuid="b",hpc_job="brief"}': lambda at: 1 if 0 < at - HOUR <= 120 else None,
+        **own_series("twice", [(0, 4 * HOUR, "idle", 1)], ',job="x"'),
+        **own_series("twice", [(0, 4 * HOUR, "idle", 1)], ',job="y"'),
+        **own_series("unjudged", [(0, 4 * HOUR, "unknown", 0)]),
+        **dcgm_series("a"),
+        **dcgm_series("older"),
+        'gpuwhy_driver_up{instance="dead"}': lambda at: int(at < 3 * HOUR),
+        'gpuwhy_driver_up{instance="restarted"}': lambda at: int(at != HOUR),
+    }
+    sliced = own_series("sliced", [(0, 4 * HOUR, "busy", 0)])
+    series.update({name.replace('gpu="0"', 'gpu="0.1"'): one for name, one in sliced.items()})
+    backfill(machine, series, 4 * HOUR)
+    answer = fleet(machine, Prometheus(machine).url, "--since", "4h", "--until", str(END))
+    wasted = {one["name"]: one["wasted_hours"] for one in answer["fleet"]["groups"]}
+    assert wasted == pytest.approx(
+        {"a": 2, "b": 1, "twice": 4, "unjudged": 0, "sliced": 0}, abs=0.05
+    )
+    jobs = answer["fleet"]["worst_jobs"]
+    assert [(job["name"], job["cause"]) for job in jobs] == [("holder", "held")]
+    assert answer["fleet"]["sick_gpus"] == [
+        {"host": "dead", "gpu": None, "uuid": None, "problems": ["driver-down"]}
+    ]
+    for note in ("1 MIG instance", "Left out: 1 GPU", "could not be judged"):
+        assert note in " ".join(answer["warnings"])
+
+
+def test_with_dcgm_exporter_every_xid_and_step_is_seen_and_its_own_pod_is_no_job(machine):
+    codes = [79, 2**63 - 14, 109, 13]
+    series = dcgm_series(
+        "a",
+        ',pod="nvidia-dcgm-exporter-x",namespace="gpu-operator"',
+        DEV_XID_ERRORS=lambda at: codes[max(at, 0) // 240],
+        DEV_GPU_UTIL=lambda at: 0 if at <= 300 else 100,
+    )
+    backfill(machine, series, 900)
+    answer = fleet(machine, Prometheus(machine).url, "--since", "15m", "--until", str(END))["fleet"]
+    assert "Xid 79" in answer["sick_gpus"][0]["problems"]
+    assert "Xid 13" not in answer["sick_gpus"][0]["problems"]
+    assert answer["total"]["verdict_hours"] == pytest.approx({"idle": 1 / 12, "active": 1 / 6})
+    assert answer["worst_jobs"] == []
+
+
+@pytest.mark.parametrize(
+    "status, cause", [(503, "overloaded"), (504, "timed out"), (404, "base URL")]
+)
+def test_a_proxys_error_is_named(machine, status, cause):
+    url = stand_in(lambda request: (status, "<html>"))
+    process = machine.start(machine.program, "fleet", "--prometheus", url)
+    assert cause in process.communicate()[1] and process.returncode == 1
+
+
 def test_the_promql_for_dcgm_exporter_agrees_with_the_rules(machine):
     names = [
         "DEV_GPU_UTIL",

@@ -55,6 +55,12 @@ def test_it_has_dcgms_names_and_units_and_no_sample_for_the_unknown(machine):
     )
 
 
+def test_no_xid_is_zero_only_where_one_would_be_heard(machine):
+    machine.gpus[1]["errors"] = {"nvmlDeviceRegisterEvents": 3}
+    page = metrics_with(serve(machine)[1], "DCGM_FI_DEV_XID_ERRORS{")
+    assert re.findall(r'XID_ERRORS{gpu="(.)".* 0$', page, re.M) == ["0", "2"]
+
+
 def test_the_alerts_pass_their_tests():
     subprocess.run(
         [needed("promtool"), "test", "rules", "alerts_test.yml"], cwd=ROOT / "deploy", check=True

@@ -3,7 +3,6 @@
 #include <fmt/ranges.h>
 
 #include "base/text.h"
-#include "diagnose/rules/rules.h"
 #include "diagnose/thresholds.h"
 
 namespace gpuwhy::promql {
@@ -22,11 +21,11 @@ std::string range_of(int64_t ns) {
   return fmt::format("{}ms", std::max<int64_t>(ns / kMillisecondNs, 1));
 }
 
-// Each window of a GPU goes to the tenant that had it longest.
+// Each window of a GPU goes to the tenant that had it longest. An exporter may be scraped twice.
 Query own_seconds(Amount amount, const std::string& window) {
   return fmt::format(
-      "sum by (verdict, hostname, {0}) ((increase(gpuwhy_{1}_seconds_total[{2}]) > 0) * on (uuid) "
-      "group_left ({0}) "
+      "sum by (verdict, hostname, {0}) (max by (uuid, verdict, hostname) "
+      "(increase(gpuwhy_{1}_seconds_total[{2}]) > 0) * on (uuid) group_left ({0}) "
       "(group by (uuid, {0}) (topk by (uuid) (1, count_over_time(gpuwhy_job_info[{2}]))) or on "
       "(uuid) "
       "group by (uuid) (count_over_time(gpuwhy_wasted_seconds_total[{2}]))))",
@@ -134,7 +133,15 @@ Query dcgm_seconds(Amount amount, int64_t window_ns) {
 
 std::vector<Period> periods_of(Interval time, int64_t step_ns) {
   constexpr int64_t kMostSteps = 288;
-  if (time.duration_ns() < 4 * step_ns) return {{time}};
+  if (const int64_t whole = time.duration_ns() / step_ns; whole < 4) {
+    std::vector<Period> periods{{time}};
+    for (int64_t left = whole; left > 1; --left) {
+      const int64_t cut_ns = periods.back().time.start_ns + step_ns;
+      periods.back().time.end_ns = cut_ns;
+      periods.push_back({{cut_ns, time.end_ns}});
+    }
+    return periods;
+  }
   // Each end is longer than a step, so that it holds enough samples.
   const int64_t first_ns = (time.start_ns + 2 * step_ns - 1) / step_ns * step_ns;
   const int64_t last_ns = (time.end_ns - step_ns) / step_ns * step_ns;
@@ -155,36 +162,44 @@ std::string seconds(Exporter exporter, Amount amount, Period period) {
                                            range_of(window_ns));
 }
 
-std::string gpu_count(Exporter exporter, int64_t ns) {
-  return exporter == Exporter::gpuwhy
-             ? fmt::format(
-                   "count(count by (uuid) (count_over_time(gpuwhy_wasted_seconds_total[{}])))",
-                   range_of(ns))
-             : fmt::format(
-                   "count(count by (UUID, GPU_I_ID) (count_over_time(DCGM_FI_DEV_FB_USED[{}])))",
-                   range_of(ns));
+std::string gpus(Exporter exporter, int64_t ns) {
+  return fmt::format(
+      "group by ({}) (count_over_time({}[{}]))",
+      exporter == Exporter::gpuwhy ? "uuid, gpu, hostname" : "UUID, GPU_I_ID, Hostname, hostname",
+      exporter == Exporter::gpuwhy ? "gpuwhy_wasted_seconds_total" : "DCGM_FI_DEV_FB_USED",
+      range_of(ns));
 }
 
 std::string restarts(int64_t ns) {
-  return fmt::format("sum(changes(gpuwhy_start_time_seconds[{}]))", range_of(ns));
+  return fmt::format("sum(max by (instance) (changes(gpuwhy_start_time_seconds[{}])))",
+                     range_of(ns));
 }
 
 std::string troubles(Exporter exporter, int64_t ns) {
-  if (exporter == Exporter::gpuwhy) {
-    return fmt::format(
-        R"(group by (uuid, gpu, hostname, finding, verdict) (max_over_time(gpuwhy_finding{{finding=~"ecc|thermal-throttled|power-brake|link-degraded",severity!="info"}}[{0}]))"
-        R"( or max_over_time(gpuwhy_finding{{severity="error"}}[{0}]) or max_over_time(gpuwhy_verdict{{verdict=~"lost|unresponsive"}}[{0}])))",
-        range_of(ns));
+  constexpr int kScrapesWithNoDriver = 4;
+  const std::string range = range_of(ns);
+  const auto named = [](const Query& query, std::string_view finding) {
+    return fmt::format(R"(label_replace({}, "finding", "{}", "", ""))", query, finding);
+  };
+  // The gauge holds only the last Xid, so each of its values becomes a label.
+  std::vector<Query> cases{fmt::format(
+      R"(max_over_time(count_values without () ("xid", DCGM_FI_DEV_XID_ERRORS > 0 < 1000)[{}:{}]))",
+      range, range_of(std::min(ns / 2, kMinuteNs)))};
+  if (exporter == Exporter::dcgm) {
+    cases.push_back(
+        named(fmt::format("max_over_time(DCGM_FI_DEV_ROW_REMAP_FAILURE[{}]) == 1", range), "ecc"));
+  } else {
+    for (const std::string_view series :
+         {R"(finding{finding=~"ecc|thermal-throttled|power-brake|link-degraded",severity!="info"})",
+          R"(finding{severity="error"})", R"(verdict{verdict=~"lost|unresponsive"})"})
+      cases.push_back(fmt::format("max_over_time(gpuwhy_{}[{}])", series, range));
+    cases.push_back(named(fmt::format("count_over_time({0}[{1}]) - sum_over_time({0}[{1}]) >= {2}",
+                                      "gpuwhy_driver_up", range, kScrapesWithNoDriver),
+                          "driver-down"));
   }
-  // The gauge holds only the last Xid, so of several the highest code is found.
-  std::vector<Query> cases;
-  for (const int code : hardware_xids())
-    cases.push_back(fmt::format(
-        R"(label_replace(max_over_time(DCGM_FI_DEV_XID_ERRORS[{1}]) == {0}, "xid", "{0}", "", ""))",
-        code, range_of(ns)));
   return fmt::format(
-      R"(group by (UUID, gpu, Hostname, hostname, finding, xid) ({} or label_replace(max_over_time(DCGM_FI_DEV_ROW_REMAP_FAILURE[{}]) == 1, "finding", "ecc", "", "")))",
-      fmt::join(cases, " or "), range_of(ns));
+      "group by (uuid, UUID, gpu, hostname, Hostname, instance, finding, verdict, xid) ({})",
+      fmt::join(cases, " or "));
 }
 
 }  // namespace gpuwhy::promql

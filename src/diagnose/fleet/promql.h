@@ -25,7 +25,7 @@ std::vector<Period> periods_of(Interval time, int64_t step_ns);
 std::string seconds(Exporter exporter, Amount amount, Period period);
 
 // These are asked at the end of `ns`.
-std::string gpu_count(Exporter exporter, int64_t ns);
+std::string gpus(Exporter exporter, int64_t ns);  // A row for each GPU or MIG instance.
 std::string restarts(int64_t ns);
 // A row for each GPU and trouble, named by its label "finding", "verdict" or "xid".
 std::string troubles(Exporter exporter, int64_t ns);

@@ -2,8 +2,12 @@
 
 #include <fmt/format.h>
 
+#include <set>
+
+#include "base/text.h"
 #include "base/units.h"
 #include "diagnose/advice.h"
+#include "diagnose/rules/rules.h"
 
 namespace gpuwhy {
 namespace {
@@ -17,8 +21,16 @@ std::string label(const QueryRow& row, std::initializer_list<const char*> names)
   return "";
 }
 
-// Where the workload's labels were renamed, the plain ones are of the exporter's own pod.
+Verdict verdict_of(const QueryRow& row) {
+  return kVerdictNames.find(label(row, {"verdict"})).value_or(Verdict::unknown);
+}
+
+// Where the workload's labels were renamed, the plain ones are of the exporter's own pod. So they
+// are in a cluster that has no workload at all.
 std::string key_of(const QueryRow& row, std::string_view by, bool are_renamed) {
+  const std::string plain_pod = label(row, {"pod"});
+  are_renamed =
+      are_renamed || contains(plain_pod, "dcgm-exporter") || plain_pod.starts_with("gpuwhy-");
   std::string space =
       label(row, {"pod_namespace", are_renamed ? "exported_namespace" : "namespace"});
   const std::string pod = label(row, {"pod_name", are_renamed ? "exported_pod" : "pod", "pod_uid"});
@@ -29,12 +41,43 @@ std::string key_of(const QueryRow& row, std::string_view by, bool are_renamed) {
   return !job.empty() ? job : space.empty() || pod.empty() ? pod : space + "/" + pod;
 }
 
-void conclude(FleetGroup& group) {
-  group.wasted_hours = std::min(group.wasted_hours, group.all_hours);
-  for (const auto& [verdict, hours] : group.hours) {
-    if (shows_waste(verdict) && (!group.cause || hours > group.hours[*group.cause]))
-      group.cause = verdict;
+// A tenant that is known by its processes was not there while the GPU had none, even if it was the
+// only one in that step. One that the kubelet names has the GPU all the time.
+void give_idle_time_to_nobody(FleetRows& rows) {
+  for (QueryRow& row : rows.seconds) {
+    if (verdict_of(row) != Verdict::idle || !label(row, {"pod_name"}).empty() ||
+        label(row, {"hpc_job", "user", "pod_uid"}).empty())
+      continue;
+    rows.wasted_seconds.push_back({row.labels, -row.value});
+    for (const char* name : {"hpc_job", "user", "pod_uid"}) row.labels.erase(name);
+    rows.wasted_seconds.push_back(row);
   }
+}
+
+// Waste is not counted by verdict. Time without work is wasted whole, and the verdicts with some
+// work share the rest by their time.
+std::optional<Verdict> costliest_verdict(const FleetGroup& group) {
+  double rest = group.wasted_hours;
+  double working_hours = 0;
+  for (const auto& [verdict, hours] : group.hours) {
+    if (shows_waste(verdict) && shows_work(verdict)) working_hours += hours;
+    if (shows_waste(verdict) && !shows_work(verdict)) rest -= hours;
+  }
+  std::optional<Verdict> cause;
+  double most = 0;
+  for (const auto& [verdict, hours] : group.hours) {
+    if (!shows_waste(verdict) || hours <= 0) continue;
+    const double wasted = shows_work(verdict) ? rest * hours / working_hours : hours;
+    if (cause && wasted <= most) continue;
+    cause = verdict;
+    most = wasted;
+  }
+  return cause;
+}
+
+void conclude(FleetGroup& group) {
+  group.wasted_hours = std::clamp(group.wasted_hours, 0.0, group.all_hours);
+  group.cause = costliest_verdict(group);
   if (!group.cause) return;
   group.advice =
       *group.cause <= Verdict::held
@@ -52,14 +95,14 @@ std::vector<FleetGroup> groups_by(const FleetRows& rows, std::string_view by) {
   Groups groups;
   for (const QueryRow& row : rows.seconds) {
     FleetGroup& group = groups[key(row)];
-    group.hours[kVerdictNames.find(label(row, {"verdict"})).value_or(Verdict::unknown)] +=
-        row.value / 3600;
+    group.hours[verdict_of(row)] += row.value / 3600;
     group.all_hours += row.value / 3600;
     if (by == "job" && !key(row).empty()) group.user = label(row, {"user"});
   }
   for (const QueryRow& row : rows.wasted_seconds) groups[key(row)].wasted_hours += row.value / 3600;
   std::vector<FleetGroup> ranked;
   for (auto& [name, group] : groups) {
+    if (group.hours.empty()) continue;
     group.name = name;
     conclude(ranked.emplace_back(std::move(group)));
   }
@@ -71,21 +114,62 @@ std::vector<SickGpu> sick_gpus_in(const std::vector<QueryRow>& rows) {
   std::map<std::array<std::string, 3>, std::vector<std::string>> problems;
   for (const QueryRow& row : rows) {
     const std::string xid = label(row, {"xid"});
+    if (!xid.empty() && std::ranges::count(hardware_xids(), parse_index(xid).value_or(0)) == 0)
+      continue;
     const std::string problem = xid.empty() ? label(row, {"finding", "verdict"}) : "Xid " + xid;
-    auto& known = problems[{label(row, {"hostname", "Hostname"}), label(row, {"gpu"}),
+    auto& known = problems[{label(row, {"hostname", "Hostname", "instance"}), label(row, {"gpu"}),
                             label(row, {"uuid", "UUID"})}];
     if (std::ranges::count(known, problem) == 0) known.push_back(problem);
   }
   std::vector<SickGpu> gpus;
   gpus.reserve(problems.size());
-  for (auto& [who, what] : problems) gpus.push_back({who[0], who[1], who[2], std::move(what)});
+  for (auto& [who, what] : problems) {
+    std::ranges::sort(what);
+    if (what.front().starts_with("Xid ")) std::erase(what, "xid");
+    gpus.push_back({who[0], who[1], who[2], std::move(what)});
+  }
   return gpus;
+}
+
+void count_gpus(const FleetRows& rows, Fleet& fleet) {
+  std::set<std::string> counted;
+  std::set<std::string> instances;
+  std::set<std::string> hosts;
+  const auto name_of = [](const QueryRow& row) {
+    return label(row, {"uuid", "UUID"}) + label(row, {"GPU_I_ID"});
+  };
+  for (const QueryRow& row : fleet.is_from_dcgm ? rows.dcgm_gpus : rows.own_gpus) {
+    counted.insert(name_of(row));
+    hosts.insert(label(row, {"hostname"}));
+    if (contains(label(row, {"gpu"}), ".") || row.labels.contains("GPU_I_ID"))
+      instances.insert(name_of(row));
+  }
+  fleet.gpus = counted.size();
+  if (!instances.empty())
+    fleet.notes.push_back(
+        fmt::format("Among them are {}. Each counts as a whole GPU, in hours and in cost.",
+                    count_text(instances.size(), "MIG instance")));
+
+  // dcgm-exporter does not give an instance's own UUID.
+  std::set<std::string> left_out;
+  for (const QueryRow& row : rows.dcgm_gpus) {
+    if (!counted.contains(name_of(row)) &&
+        !(row.labels.contains("GPU_I_ID") && hosts.contains(label(row, {"hostname", "Hostname"}))))
+      left_out.insert(name_of(row));
+  }
+  if (!left_out.empty())
+    fleet.notes.push_back(
+        fmt::format("Left out: {} with only dcgm-exporter's metrics, which --dcgm reads.",
+                    count_text(left_out.size(), "GPU")));
 }
 
 }  // namespace
 
-void tally(const FleetRows& rows, Fleet& fleet) {
+void tally(FleetRows rows, Fleet& fleet) {
   constexpr size_t kMostJobs = 10;
+  constexpr double kShareWorthANote = 0.02;
+  count_gpus(rows, fleet);
+  if (!fleet.is_from_dcgm) give_idle_time_to_nobody(rows);
   if (const auto all = groups_by(rows, ""); !all.empty()) fleet.total = all[0];
   fleet.groups = groups_by(rows, fleet.by);
   for (FleetGroup& job : groups_by(rows, "job")) {
@@ -97,11 +181,19 @@ void tally(const FleetRows& rows, Fleet& fleet) {
   const double possible_hours =
       static_cast<double>(fleet.gpus) * to_seconds(fleet.end_ns - fleet.start_ns) / 3600;
   fleet.gap_hours = std::max(0.0, possible_hours - fleet.total.all_hours);
-  if (fleet.gap_hours > 0.02 * possible_hours) {
+  if (fleet.gap_hours > kShareWorthANote * possible_hours) {
+    fleet.notes.push_back(fmt::format(
+        "{} of these GPUs' time has no data, and is counted neither as used nor as "
+        "wasted: an exporter, a driver or Prometheus was down, the GPUs came or went, or "
+        "scrapes are too far apart for --resolution.",
+        percent_text(100 * fleet.gap_hours / possible_hours)));
+  }
+  if (const auto unknown = fleet.total.hours.find(Verdict::unknown);
+      unknown != fleet.total.hours.end() &&
+      unknown->second > kShareWorthANote * fleet.total.all_hours) {
     fleet.notes.push_back(
-        fmt::format("{} of these GPUs' time has no data, and is counted neither as used nor as "
-                    "wasted: an exporter, a driver or Prometheus was down, or they came or went.",
-                    percent_text(100 * fleet.gap_hours / possible_hours)));
+        fmt::format("{} of the time could not be judged, and is not counted as wasted.",
+                    percent_text(100 * unknown->second / fleet.total.all_hours)));
   }
   if (fleet.restarts > 0)
     fleet.notes.push_back(fmt::format(

@@ -6,12 +6,14 @@ namespace gpuwhy {
 
 // The answers to the queries of promql.h, over all periods.
 struct FleetRows {
+  std::vector<QueryRow> own_gpus;
+  std::vector<QueryRow> dcgm_gpus;
   std::vector<QueryRow> seconds;
   std::vector<QueryRow> wasted_seconds;
   std::vector<QueryRow> troubles;
 };
 
-// `fleet` comes with its times, its count of GPUs and what to group by.
-void tally(const FleetRows& rows, Fleet& fleet);
+// `fleet` comes with its times, its source and what to group by.
+void tally(FleetRows rows, Fleet& fleet);
 
 }  // namespace gpuwhy

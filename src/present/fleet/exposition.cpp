@@ -126,7 +126,7 @@ void write_dcgm(Writer& writer, const std::vector<ExportedDevice>& devices,
     }
   }
   writer.family("DCGM_FI_DEV_XID_ERRORS", "gauge", "The last Xid since the exporter started, or 0");
-  for (const Row& row : rows) writer.sample(row.labels, row.gpu->last_xid.value_or(0));
+  for (const Row& row : rows) writer.sample(row.labels, row.gpu->last_xid);
 }
 
 }  // namespace

@@ -81,8 +81,10 @@ std::string fleet_text(const Fleet& fleet, const Style& style) {
     text += "\n" + style.paint(Tone::bad, "GPUs that need an administrator") + "\n";
   for (const SickGpu& one :
        std::span(fleet.sick_gpus).first(std::min(kMostRows, fleet.sick_gpus.size())))
-    text += wrapped(
-        "  ", fmt::format("{} GPU {}: {}", one.host, one.gpu, fmt::join(one.problems, ", ")), 4);
+    text += wrapped("  ",
+                    fmt::format("{}{}: {}", one.host, one.gpu.empty() ? "" : " GPU " + one.gpu,
+                                fmt::join(one.problems, ", ")),
+                    4);
   return text + more_text(fleet.sick_gpus.size()) + "\n" +
          next_step_text({"gpuwhy top", "on a job's node shows what holds it back now."}, style, 0);
 }

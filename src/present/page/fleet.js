@@ -16,5 +16,5 @@ function fleetSection({ total, groups, by, worst_jobs: jobs, sick_gpus: sick, gp
     element("h2", {}, `By ${by}`), table(by, groups, []),
     jobs.length > 0 && element("h2", {}, "The worst jobs"), jobs.length > 0 && table("job", jobs, ["user", "advice"]),
     sick.length > 0 && element("h2", {}, "GPUs that need an administrator"),
-    sick.map((one) => element("p", {}, `${one.host} GPU ${one.gpu} (${one.uuid}): ${one.problems.join(", ")}`)));
+    sick.map((one) => element("p", {}, `${one.host}${one.gpu ? ` GPU ${one.gpu} (${one.uuid})` : ""}: ${one.problems.join(", ")}`)));
 }

@@ -10,6 +10,7 @@ namespace {
 
 using enum Metric;
 
+// NOLINTBEGIN(readability-identifier-naming): they are indexes, and would clash with Metric's names
 enum Place : uint8_t {
   kGpu,
   kName,
@@ -28,6 +29,7 @@ enum Place : uint8_t {
   kPast,
   kAlerts
 };
+// NOLINTEND(readability-identifier-naming)
 
 std::vector<ColumnRule> rules_for(const Scene& scene, size_t rows_each) {
   const auto& devices = scene.machine.devices;

@@ -6,6 +6,7 @@ namespace gpuwhy::top {
 namespace {
 
 // Those that can be sorted by come first, in the order of Sort.
+// NOLINTBEGIN(readability-identifier-naming): they are indexes, and would clash with Metric's names
 enum ProcessPlace : uint8_t {
   kDevice,
   kPid,
@@ -20,6 +21,7 @@ enum ProcessPlace : uint8_t {
   kJob,
   kCommand
 };
+// NOLINTEND(readability-identifier-naming)
 
 std::string job_cell(const Process& process) {
   const std::string_view job = scheduler_job_of(process);

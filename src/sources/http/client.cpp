@@ -74,6 +74,8 @@ Result<Response> fetch(const Request& request) {
     set(CURLOPT_HTTP_VERSION, static_cast<long>(CURL_HTTP_VERSION_2_PRIOR_KNOWLEDGE));
   }
   if (const CURLcode code = CURL(curl_easy_perform)(curl.get()); code != CURLE_OK) {
+    if (!request.grpc_socket.empty() && code == CURLE_COULDNT_CONNECT)
+      return fail("cannot connect to the socket {}", printable(request.grpc_socket));
     return fail(
         "{}: {}",
         request.grpc_socket.empty() ? display_url(request.url) : printable(request.grpc_socket),

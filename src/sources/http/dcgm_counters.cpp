@@ -70,7 +70,13 @@ void DcgmCounters::add_to(Snapshot& snapshot) {
     Readings& ours = device.sample.readings;
     if (device.sample.state != DeviceState::answering || ours.has(sm_active) || !device.mig.empty())
       return;
-    const Readings& theirs = readings_[key_of(gpu, device.identity)];
+    const auto found = readings_.find(key_of(gpu, device.identity));
+    if (found == readings_.end()) {
+      problem_ = fmt::format("--dcgm-exporter: it does not have GPU {}; is it this machine's?",
+                             short_id(gpu));
+      return;
+    }
+    const Readings& theirs = found->second;
     const auto their_util = theirs.has(gpu_util) ? theirs[gpu_util] : theirs[engine_active];
     if (ours.has(gpu_util) && their_util &&
         std::abs(*ours[gpu_util] - *their_util) > kMostDisagreementPercent) {

@@ -35,6 +35,10 @@ Result<QueryAnswer> read_query_answer(const http::Response& response, std::strin
     }
     return answer;
   } catch (const Json::exception&) {
+    if (response.status == 504)
+      return QueryAnswer{.over_limit = Error{fmt::format("{} timed out (HTTP 504)", name)}};
+    if (response.status == 429 || response.status >= 500)
+      return fail("{} is down or overloaded (HTTP {}); try later", name, response.status);
     return fail(
         "{} is not Prometheus's API (HTTP {}); give the server's base URL, as in "
         "http://localhost:9090",

@@ -22,6 +22,8 @@ class XidWatch {
   XidWatch(const XidWatch&) = delete;
   XidWatch& operator=(const XidWatch&) = delete;
 
+  bool is_registered() const { return registered_; }
+
   // Those since the last call. It does not wait.
   std::vector<Xid> take() {
     constexpr size_t kMostAtOnce = 100;
