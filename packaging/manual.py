@@ -116,6 +116,7 @@ def man_lines(command: Command) -> Iterator[str]:
 def man_page(commands: list[Command]) -> Iterator[str]:
     yield f'.TH GPUWHY 1 "" "{output_of("--version").strip()}"\n.nh\n.ad l'
     yield ".SH NAME\ngpuwhy \\- tell whether an NVIDIA GPU is really working, and if not, why"
+    yield ".SH SYNOPSIS\n" + "\n.br\n".join(roff(command.usage) for command in commands)
     for command in commands:
         yield f".SH GPUWHY {command.name.upper()}" if command.name else ".SH DESCRIPTION"
         yield from man_lines(command)

@@ -37,6 +37,11 @@ def main(prefix: Path) -> None:
             shutil.copytree(info("readline") / "licenses", draft / name)
             (exception,) = (path for path in package["files"] if path.startswith("share/licenses"))
             shutil.copy(prefix / exception, draft / name)
+        elif name == "pugixml":
+            # Its package has the licence only as the header's last comment.
+            (draft / name).mkdir()
+            comment = (prefix / "include/pugixml.hpp").read_text().rpartition("/**")[2]
+            (draft / name / "LICENSE").write_text("/**" + comment)
         elif name != "libsqlite":
             shutil.copytree(info(name) / "licenses", draft / name)
     (draft / "README").write_text(index)

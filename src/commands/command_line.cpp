@@ -125,6 +125,22 @@ int take_program(int argc, char** argv, Command& command) {
   return argc;
 }
 
+// The same for the file names after "--", which the parser would give to the command above.
+int take_plain_words(int argc, char** argv, std::vector<std::string>& words) {
+  char** const end = argv + argc;
+  char** const dashes = std::find(argv, end, std::string_view("--"));
+  if (dashes != end) words.assign(dashes + 1, end);
+  return static_cast<int>(dashes - argv);
+}
+
+std::vector<std::string>* plain_list_of(Command& command) {
+  for (const Option& option : command.options()) {
+    const auto* list = std::get_if<std::vector<std::string>*>(&option.target);
+    if (list != nullptr && !option.names.starts_with('-')) return *list;
+  }
+  return nullptr;
+}
+
 Result<ExitStatus> parse_and_run(int argc, char** argv, const char* version, std::string& invoked) {
   CLI::App root("", "gpuwhy");
   root.formatter(std::make_shared<HelpFormatter>());
@@ -133,6 +149,7 @@ Result<ExitStatus> parse_and_run(int argc, char** argv, const char* version, std
   root.allow_extras()->require_subcommand(0, 1);
 
   std::vector<std::pair<CLI::App*, std::unique_ptr<Command>>> commands;
+  std::vector<std::string> after_dashes;
   for (const auto make : kCommands) {
     auto command = make();
     const CommandHelp help = command->help();
@@ -142,8 +159,13 @@ Result<ExitStatus> parse_and_run(int argc, char** argv, const char* version, std
     app->allow_non_standard_option_names();  // For nvitop's -ov.
     for (const Option& option : command->options()) add_option(*app, option);
     app->usage(usage_of(*command));
-    if (command->program() != nullptr && argc > 1 && help.name == argv[1])
-      argc = take_program(argc, argv, *command);
+    if (argc > 1 && help.name == argv[1]) {
+      if (command->program() != nullptr) {
+        argc = take_program(argc, argv, *command);
+      } else if (plain_list_of(*command) != nullptr) {
+        argc = take_plain_words(argc, argv, after_dashes);
+      }
+    }
     commands.emplace_back(app, std::move(command));
   }
 
@@ -155,6 +177,9 @@ Result<ExitStatus> parse_and_run(int argc, char** argv, const char* version, std
   try {
     root.parse(argc, argv);
   } catch (const CLI::Success& request) {
+    for (const std::string& extra : root.remaining()) {
+      if (!extra.starts_with('-')) return fail(unexpected_argument(root, extra));
+    }
     root.exit(request);
     return ExitStatus::answered;
   } catch (const CLI::ParseError& error) {
@@ -173,6 +198,7 @@ Result<ExitStatus> parse_and_run(int argc, char** argv, const char* version, std
   if (app != &root && !root.parse_order().empty()) {
     return fail_usage("put {} after '{}'", root.parse_order().front()->get_name(), app->get_name());
   }
+  for (std::string& word : after_dashes) plain_list_of(*command)->push_back(std::move(word));
   return command->run();
 }
 

@@ -2,6 +2,7 @@
 
 #include <regex.h>
 
+#include "base/text.h"
 #include "commands/command.h"
 #include "formats/read_counters.h"
 #include "model/identity.h"
@@ -30,6 +31,10 @@ class CounterInput {
  public:
   void add_to(std::vector<Option>& options);
   bool has_options() const { return pattern_text_ || dram_peak_text_; }
+  // What a command on another kernel of the same files must repeat.
+  std::string arguments() const {
+    return dram_peak_text_ ? " --dram-peak " + shell_quoted(*dram_peak_text_) : "";
+  }
 
   // To be called before any reading.
   Result<> prepare(const std::vector<std::string>& gpu_ids);

@@ -1,5 +1,6 @@
 #include <fmt/ranges.h>
 
+#include <filesystem>
 #include <set>
 
 #include "base/text.h"
@@ -84,7 +85,7 @@ class ExplainCommand final : public Command {
     if (counters_.has_options() && counters_.gpus_seen().empty())
       return fail_usage("-k and --dram-peak are for kernels' counters, and this holds none");
     report->kernels = std::move(kernels_);
-    report->kernels.arguments = paths_as_words();
+    report->kernels.arguments = paths_as_words(counters_.arguments());
     return add_timelines(std::move(study).finish(), *report)
         .and_then([&] { return page_.write(*report); })
         .and_then([&] { return report_.deliver(*report); })
@@ -124,20 +125,27 @@ class ExplainCommand final : public Command {
       }
       timelines.focus = found - timelines.ranks.begin();
     }
-    if (const std::string words = paths_as_words(); !words.empty())
-      timelines.arguments = words + traces_.arguments();
+    timelines.arguments = paths_as_words(traces_.arguments() + (rank_ ? " --rank " + *rank_ : ""));
     report.timelines = std::move(timelines);
     return {};
   }
 
-  // Empty if they cannot be repeated in a command.
-  std::string paths_as_words() const {
+  // With -i and then `options`. Empty if they cannot be repeated in a command, as a pipe cannot.
+  std::string paths_as_words(const std::string& options) const {
+    const auto is_a_pipe = [](const std::string& path) {
+      std::error_code ignored;
+      return path == "-" || path == "/dev/stdin" || std::filesystem::is_other(path, ignored);
+    };
     constexpr size_t kMostPathsRepeated = 4;
-    if (paths_.size() > kMostPathsRepeated || std::ranges::count(paths_, "-") > 0) return "";
+    if (paths_.size() > kMostPathsRepeated || std::ranges::any_of(paths_, is_a_pipe)) return "";
     std::vector<std::string> words;
     words.reserve(paths_.size());
-    for (const std::string& path : paths_) words.push_back(shell_quoted(display_name(path)));
-    return fmt::format("{}", fmt::join(words, " "));
+    for (const std::string& path : paths_)
+      words.push_back(shell_quoted((path.starts_with('-') ? "./" : "") + display_name(path)));
+    if (!ids_.empty())
+      words.push_back("-i " +
+                      shell_quoted(printable(fmt::to_string(fmt::join(ids_, ",")), SIZE_MAX)));
+    return fmt::format("{}{}", fmt::join(words, " "), options);
   }
 
   Result<EvidenceOptions> evidence_options() const {

@@ -25,7 +25,7 @@ class KernelsCommand final : public WrapperCommand {
     return {"kernels", "Run a CUDA program, measure its kernels, and say what limits each",
             "  gpuwhy kernels -- ./solver\n"
             "  gpuwhy kernels -k 'gemm|attention' --skip 10 --count 1 -- python train.py\n"
-            "  gpuwhy kernels -o before.gpuwhy --html kernels.html -- ./solver\n\n"
+            "  gpuwhy kernels -o counters.gpuwhy --html kernels.html -- ./solver\n\n"
             "The answer goes to standard error, and the exit status is the program's."};
   }
 

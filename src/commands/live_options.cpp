@@ -44,8 +44,9 @@ Result<std::optional<int64_t>> duration_option(std::string_view name,
   const auto ns = parse_duration_ns(*text);
   if (ns >= least_ns) return ns;
   return fail_usage(
-      "{}: '{}' is not a time of {} or more; give seconds, or a unit as in 500ms, 5m, 2h", name,
-      printable(*text), duration_text(least_ns));
+      "{}: '{}' is not a time of {} or more, up to ten years; give seconds, or a unit as in 500ms, "
+      "5m, 2h",
+      name, printable(*text), duration_text(least_ns));
 }
 
 Result<SamplingPlan> sampling_plan(const std::vector<std::string>& ids,

@@ -12,7 +12,6 @@
 #include "commands/output.h"
 #include "diagnose/job_account.h"
 #include "formats/read_file.h"
-#include "formats/recording/codec.h"
 #include "formats/recording/writer.h"
 #include "formats/tensorboard/writer.h"
 #include "present/scalars.h"
@@ -188,7 +187,7 @@ class RunCommand final : public Command {
     if (!std::filesystem::is_regular_file(*output_, ignored))
       return OutputFile::create(*output_).map([](auto&&) {});
     auto old = Input::open(*output_);
-    if (!old || !(old->peek(1).empty() || is_recording_header(before(old->peek(200), "\n"))))
+    if (!old || !(old->peek(1).empty() || is_recording(*old)))
       return fail_usage("-o: {} exists and is not a recording, so it is left as it is",
                         display_name(*output_));
     if (force_) return {};

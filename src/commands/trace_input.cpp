@@ -85,8 +85,10 @@ Result<std::vector<std::string>> expand_folders(const std::vector<std::string>& 
     const std::vector<std::string> found =
         fs::is_directory(path, ignored) ? traces_in(path) : std::vector{path};
     if (found.empty())
-      return fail("{}: it is a folder with no traces in it. gpuwhy reads {}", display_name(path),
-                  kTraceFormatList);
+      return fail(
+          "{}: it is a folder with no traces in it. Of a folder gpuwhy reads {}; name other files "
+          "one by one",
+          display_name(path), kTraceFormatList);
     for (const std::string& file : found) {
       const fs::path real = fs::canonical(file, ignored);
       if (seen.insert(real.empty() ? fs::path(file) : real).second) files.push_back(file);
@@ -108,6 +110,8 @@ Result<> check_spares_traces(const std::string& output, const std::vector<std::s
   auto old = Input::open(output);
   if (old && counter_reader_for(*old) != nullptr)
     return fail_usage("{} holds kernels' counters, so it is left as it is", display_name(output));
+  if (old && is_recording(*old))
+    return fail_usage("{} is a recording, so it is left as it is", display_name(output));
   if (!old || trace_reader_for(*old) == nullptr || kineto::is_export(old->peek(100))) return {};
   return fail_usage("{} is a trace, so it is left as it is", display_name(output));
 }
@@ -210,6 +214,10 @@ Result<Timeline> TraceInput::load(const std::string& path) {
   if (!input) return fail("{}: {}", display_name(path), input.error().message);
   if (const TraceReader* reader = trace_reader_for(*input))
     return load(path, *reader, std::move(*input));
+  if (const bool has_samples = is_recording(*input);
+      has_samples || counter_reader_for(*input) != nullptr)
+    return fail("{}: it holds {}, not a timeline; 'gpuwhy explain' reads it", display_name(path),
+                has_samples ? "samples of GPUs" : "kernels' counters");
   return fail("{}: {}. This command reads {}", display_name(path),
               input->error() ? input->error()->message : "it is not a timeline", kTraceFormatList);
 }

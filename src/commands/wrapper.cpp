@@ -53,8 +53,11 @@ Result<ExitStatus> WrapperCommand::run() {
                        .and_then([&] { return run_traced(request, tell); });
   if (!run) return fail(run.error());
   try {
-    if (const auto answered = run->path ? answer(*run->path) : Result<>(); !answered)
+    if (const auto answered = run->path ? answer(*run->path) : Result<>(); !answered) {
       tell(answered.error().message);
+    } else if (run->path && !request.path) {
+      tell(fmt::format("saved as {}; 'gpuwhy diff' compares it with a later one", *run->path));
+    }
   } catch (const std::bad_alloc&) {
     tell(fmt::format("{} is written, but there is not enough memory to read it",
                      display_name(*run->path)));

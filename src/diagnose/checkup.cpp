@@ -25,8 +25,8 @@ Checkup check_setup(const Setup& setup) {
   feature("counters", "Verdicts from hardware counters", {"nvml", "gpm"}, limited);
   feature("info", "gpuwhy info", {"cuda"}, limited);
   feature("load", "gpuwhy load", {"cuda"}, note);
-  feature("timelines", "Timelines through CUPTI", {"cuda", "cupti"}, limited);
-  feature("kernel-counters", "Kernel counters through CUPTI",
+  feature("timelines", "gpuwhy trace", {"cuda", "cupti"}, limited);
+  feature("kernel-counters", "gpuwhy kernels, with counters",
           {"cuda", "cupti", "counter-permission"}, limited);
   feature("cpu-samples", "CPU samples, by any profiler", {"perf-events"}, limited);
   return checkup;

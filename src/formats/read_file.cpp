@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "formats/dispatcher.h"
+#include "formats/recording/codec.h"
 #include "formats/text/timestamp.h"
 
 namespace gpuwhy {
@@ -96,6 +97,8 @@ Result<> read_lines(LineInput& input, FileContext& file) {
 }
 
 }  // namespace
+
+bool is_recording(Input& input) { return is_recording_header(before(input.peek(200), "\n")); }
 
 std::string display_name(const std::string& path) {
   return path == "-" ? "standard input" : printable(path, 4096);

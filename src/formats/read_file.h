@@ -14,6 +14,9 @@ namespace gpuwhy {
 Result<> read_file(Input input, const std::string& path, const ReadOptions& options,
                    SampleSink& sink);
 
+// Whether it is what `record` writes. It only peeks.
+bool is_recording(Input& input);
+
 // The name by which messages and reports call the file.
 std::string display_name(const std::string& path);
 

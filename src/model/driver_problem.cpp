@@ -7,7 +7,8 @@ std::string_view explanation(DriverProblem problem) {
     case DriverProblem::no_library:
       return "NVIDIA's driver library, libnvidia-ml.so.1, was not found, so this machine has no "
              "NVIDIA driver or it is out of sight. Install the driver; start a container with "
-             "--gpus all (Docker) or --nv (Apptainer); on a cluster, run on a GPU node.";
+             "--gpus all (Docker) or --nv (Apptainer); on a cluster, run on a GPU node. "
+             "With no GPU, try 'gpuwhy --demo'.";
     case DriverProblem::not_loaded:
       return "the NVIDIA kernel driver is not loaded. On a cluster, run on a GPU node. Otherwise "
              "load it with 'sudo modprobe nvidia'; if that fails, reinstall the driver for the "

@@ -80,6 +80,34 @@ TEST(Report, AReportWithNoDataSaysSoAndMistakesAreNamed) {
   EXPECT_THAT(run_shell("echo hello | gpuwhy report -").err, HasSubstr("not a timeline"));
 }
 
+TEST(Files, EachKindOfOursIsNamedAndSpared) {
+  const Scratch scratch;
+  const std::string data = PROJECT_DIR "/tests/data/simulated-";
+  const std::string recording = read_small_file(data + "v1.gpuwhy").value();
+  const std::string copy = scratch.write("job.gpuwhy", recording);
+  const std::string trace = data + "trace-v1.gpuwhy";
+  EXPECT_THAT(run_gpuwhy({"report", copy}).err, HasSubstr("holds samples of GPUs"));
+  EXPECT_THAT(run_gpuwhy({"report", data + "kernels-v1.gpuwhy"}).err,
+              HasSubstr("kernels' counters"));
+  EXPECT_THAT(run_gpuwhy({"--replay", trace}).err, HasSubstr("it is a trace"));
+  for (const char* command : {"report", "export"})
+    EXPECT_THAT(run_gpuwhy({command, trace, "-o", copy}).err, HasSubstr("is a recording"));
+  EXPECT_EQ(read_small_file(copy), recording);
+}
+
+TEST(Files, NamesMayFollowTwoDashesAndTheNextStepRepeatsOnlyWhatCanBe) {
+  const Scratch scratch;
+  const std::string file = scratch.write(
+      "-t", read_small_file(PROJECT_DIR "/tests/data/simulated-trace-v1.gpuwhy").value());
+  const auto run = [&](std::string_view words) {
+    return run_shell(fmt::format("cd $(dirname {}) && gpuwhy {}", file, words));
+  };
+  EXPECT_THAT(run("explain -i 0 -- -t").out, HasSubstr("Next: gpuwhy explain ./-t -i 0 --html"));
+  EXPECT_EQ(run("diff ./-t -- -t").status, 0);
+  EXPECT_THAT(run("explain <(cat ./-t)").out, AllOf(HasSubstr("GPU 0"), Not(HasSubstr("Next:"))));
+  EXPECT_EQ(run("help nosuch").status, 2);
+}
+
 TEST(Report, SeveralTracesShareOneCsvTable) {
   const Scratch scratch;
   for (const char* name : {"a.json", "b.json"}) scratch.write(name, training(2, 800).text());

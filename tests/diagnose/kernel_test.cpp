@@ -247,8 +247,9 @@ TEST(Kernels, TextGroupsLaunchesAndPutsTheLongestFirst) {
   EXPECT_THAT(text, ::testing::StartsWith("often<int>   MEMORY   100 us\n"));
   EXPECT_THAT(unwrapped(text),
               AllOf(HasSubstr("Launch 2, the longest of 2 (mean 80.0 us)"),
-                    HasSubstr("divergence in 1"), HasSubstr("-k NAME"), Not(HasSubstr("\x1b"))));
-  for (const std::string_view line : split(text, '\n')) EXPECT_LE(line.size(), 80) << line;
+                    HasSubstr("divergence in 1"), HasSubstr("-k brief5x"), Not(HasSubstr("\x1b"))));
+  for (const std::string_view line : split(before(text, "Next: "), '\n'))
+    EXPECT_LE(line.size(), 80) << line;
 
   EXPECT_THAT(each(explain(csv, {"-k", "^on"})["kernels"], "name"), ElementsAre("once"));
   EXPECT_THAT(run_gpuwhy({"explain", file, "-k", "none"}).err, HasSubstr("-k matches none"));

@@ -35,6 +35,7 @@ struct Bomb {
   std::string head;
   std::string unit;
   const char* message;
+  size_t units_in_a_line = 0;  // If they are in lines. Every test's start would pay for a long unit.
 };
 
 class Limits : public testing::TestWithParam<Bomb> {
@@ -46,9 +47,12 @@ class Limits : public testing::TestWithParam<Bomb> {
 };
 
 TEST_P(Limits, EndABomb) {
-  const Outcome outcome = explain_in_little_memory(bomb(GetParam().head, GetParam().unit));
+  const Bomb& one = GetParam();
+  const std::string unit =
+      one.units_in_a_line > 0 ? repeated(one.unit, one.units_in_a_line) + "\n" : one.unit;
+  const Outcome outcome = explain_in_little_memory(bomb(one.head, unit));
   EXPECT_LE(outcome.status, 1);
-  EXPECT_THAT(outcome.err, HasSubstr(GetParam().message));
+  EXPECT_THAT(outcome.err, HasSubstr(one.message));
 }
 
 std::vector<Bomb> bombs() {
@@ -65,7 +69,7 @@ std::vector<Bomb> bombs() {
           {"strays_in_a_log", log, "x\n", kLines},
           {"strays_behind_a_host", "node: # gpu sm\n", "node: x\n", kLines},
           {"xml", "<nvidia_smi_log>\n", "<a/><a/><a/><a/><a/><a/><a/><a/>\n", "limit of 64 MiB"},
-          {"nesting_in_a_recording", recording, std::string(15 << 20, '[') + "\n", kRatio},
+          {"nesting_in_a_recording", recording, "[", kRatio, 15 << 20},
           {"nesting_in_a_trace", events, "[", "limit of"},
           {"one_event", events + R"({"name":")", "x", "limit of 64 MiB"},
           {"ignored_events", events, R"({"ph":"i","name":"abcdefghijklmnopqrstuvwxyz"},)", kRatio},

@@ -145,6 +145,7 @@ TEST(TraceCommand, EachRunGetsAFileOfItsOwn) {
                 traced.environment);
   EXPECT_EQ(outcome.out, "trace-1.gpuwhy\ntrace-2.gpuwhy\n");
   EXPECT_THAT(outcome.err, HasSubstr("Next: gpuwhy explain trace-2.gpuwhy --html"));
+  EXPECT_THAT(outcome.err, HasSubstr("saved as trace-2.gpuwhy"));
 }
 
 }  // namespace

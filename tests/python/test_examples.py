@@ -60,7 +60,9 @@ class Runner:
         self.prometheus = prometheus.url
 
         busy = machine.gpus
-        machine.gpus = [{**busy[0], "uuid": f"GPU-{os.getpid()}-{n}"} for n in range(4)]
+        machine.gpus = [
+            {**busy[0], "uuid": f"GPU-{os.getpid():08x}-0000-0000-0000-{n:012x}"} for n in range(4)
+        ]
         for n, gpu in enumerate(machine.gpus):
             gpu.update(bus_id=f"00000000:1{n}:00.0", util=0, used_mib=0, power=70, processes=[])
             gpu.update(gpm={"2": 0, "5": 0, "10": 0}, memory_util=0, attributes=ATTRIBUTES)
@@ -149,7 +151,7 @@ def test_a_flag_takes_the_same_kind_of_value_in_every_command():
     values, longs = {}, {}
     for name, text in HELPS.items():
         for short, flag, value in re.findall(
-            r"^  (-\w+,)? +(--[\w-]+)( [^a-z\s]+(?=\s))?", text, re.M
+            r"^  (-\w+,)? {1,8}(--[\w-]+)( [^a-z\s]+(?=\s))?", text, re.M
         ):
             if not name.startswith("smi"):
                 values.setdefault(flag, set()).add(value)

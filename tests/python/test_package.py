@@ -59,9 +59,11 @@ def test_every_library_in_it_has_its_notice(prefix):
     names = {re.match(r"lib([^.-]+)", path.name)[1] for path in (prefix / "lib/gpuwhy").iterdir()}
     for name in {renamed.get(name, name) for name in names} | {"cli11", "nlohmann_json"}:
         assert f"\n{name} " in index
-        assert name == "libsqlite" or any((notices / name).iterdir())
+        assert name == "libsqlite" or any(
+            "copyright" in path.read_text().lower() for path in (notices / name).iterdir()
+        )
     assert "Version 3, 29 June 2007" in (notices / "libstdcxx/COPYING").read_text()
-    assert "Permission is hereby granted" in (notices / "pugixml/README.md").read_text()
+    assert "Permission is hereby granted" in (notices / "pugixml/LICENSE").read_text()
 
 
 def test_the_man_page_has_every_command_and_flag(machine, prefix):

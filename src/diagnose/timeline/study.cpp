@@ -103,6 +103,8 @@ RankReport report_on_host(const Scope& scope, const std::optional<std::string>& 
       : has_calls
           ? "The program called CUDA, but the trace holds no kernel or copy. If it ran any, they "
             "were launched before recording began, or the profiler is older than the driver."
+      : timeline.file.is_partial
+          ? "The trace holds no CUDA activity, but part of it is missing."
           : "The trace holds no CUDA activity: the program used none, or it was not recorded.";
   return {.rank_is_assumed = true,
           .bounds = scope.bounds(),

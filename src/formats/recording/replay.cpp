@@ -64,6 +64,10 @@ class Replay final : public SnapshotSource {
 Result<std::unique_ptr<SnapshotSource>> open_replay(const std::string& path, uint64_t skipped) {
   auto input = Input::open(path);
   if (!input) return fail("{}: {}", display_name(path), input.error().message);
+  if (input->peek(7) == "gpuwhy ")
+    return fail(
+        "{}: it is a trace or kernels' counters, not a recording; 'gpuwhy explain' reads it",
+        display_name(path));
   return std::make_unique<Replay>(LineInput(std::move(*input)),
                                   Origin{Source::recording, display_name(path)}, skipped);
 }

@@ -15,7 +15,8 @@ std::pair<std::string, std::string_view> cause_and_cure(const IdleCause& cause) 
   }
   if (cause.kind == "host") {
     return {"while the host ran code that the trace does not name",
-            "Mark the host's phases with NVTX ranges or record_function to see which."};
+            "Mark the host's phases with NVTX ranges or record_function to see which, or trace "
+            "with --cpu-samples."};
   }
   const std::string during = "while the host was in " + brief(cause.name);
   if (cause.kind == "profiler") return {during, "That is the profiler's own work; record less."};
