@@ -30,7 +30,7 @@ _gpuwhy() {
     rest=files plain=''
   elif [[ $valued == *" $previous "* ]]; then
     rest='' plain=''
-    case $previous in
+    case "$name $previous" in
       # CHOICES
     esac
     [[ $word != *,* ]] || lead=${word%,*},

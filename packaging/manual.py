@@ -14,6 +14,8 @@ from pathlib import Path
 
 OPTION = re.compile(r" {2,10}((?:-\w+, +)?--?[\w-]+)(\[?=\S+| [^a-z ]+(?= |$))? *(.*)")
 PATH_VALUES = {"FILE", "DIR", "PATH", "SOCKET"}
+# The help of an option with such a value lists its words: "a, b or c".
+WORD_VALUES = {"FORMAT", "WAY", "WHAT", "WHICH"}
 # Each refuses this word, and lists the ones that it takes.
 NO_SUCH = "?" * 30
 CHOICE_PROBES = {
@@ -48,6 +50,14 @@ class Option:
     @property
     def takes_path(self) -> bool:
         return self.value[1:] in PATH_VALUES
+
+    @property
+    def choices(self) -> list[str]:
+        text = re.sub(r" \(.*?\)", "", self.lines[0])
+        listed = re.search(r"(?:[a-z-]+, )*[a-z-]+ or [a-z-]+", text)
+        if listed and self.value[1:] in WORD_VALUES:
+            return re.split(", | or ", listed[0])
+        return choices_for(self.names[-1])
 
 
 class Command:
@@ -145,8 +155,11 @@ def bash_facts(command: Command) -> str:
 def bash_completion(commands: list[Command]) -> str:
     template = Path(__file__).with_name("completion.bash").read_text()
     choices = (
-        f'      {"|".join(names)}) plain="{" ".join(choices_for(names[-1]))}" ;;'
-        for names in (["--fail-on"], ["-r", "--report"])
+        f'      "{command.name} {name}") plain="{" ".join(words)}" ;;'
+        for command in commands
+        for option in command.options
+        if (words := option.choices)
+        for name in option.names
     )
     return template.replace("    # COMMANDS", "\n".join(map(bash_facts, commands))).replace(
         "      # CHOICES", "\n".join(choices)
@@ -156,7 +169,7 @@ def bash_completion(commands: list[Command]) -> str:
 def zsh_specs(command: Command) -> Iterator[str]:
     for option in command.options:
         text = re.sub(r"([][:\\])", r"\\\1", " ".join(option.lines).strip().split("  ")[0])
-        choices = " ".join(choices_for(option.names[-1]))
+        choices = " ".join(option.choices)
         action = f"_values -s , name {choices}" if choices else "_files" * option.takes_path or " "
         value = f":{option.value[1:]}:{action}" if option.needs_value else ""
         for name in option.names:
