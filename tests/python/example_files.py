@@ -76,6 +76,8 @@ def write_files(folder):
     }.items():
         shutil.copy(data / source, folder / name)
     (folder / "log.csv").write_text("2026/01/05 10:00:00.100, 0, 100 %, 300.00 W\n" * 3)
+    counters = {name: {"gpu__time_duration.sum": 100_000} for name in KERNELS}
+    (folder / "counters.json").write_text(json.dumps(counters))
     (folder / "token").write_text("secret\n")
     (folder / "bin").mkdir()
     write_program(folder / "solver", f"exec {FAKES}/player {folder}/script")

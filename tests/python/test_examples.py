@@ -72,6 +72,7 @@ class Runner:
         self.environment = {
             "PATH": f"{self.folder}/bin:/usr/bin:/bin",
             "FAKE_GPUS": str(scenario),
+            "FAKE_CUPTI_COUNTERS": f"{self.folder}/files/counters.json",
             "LD_LIBRARY_PATH": f"{FAKES}/nvml:{FAKES}/cupti",
         }
 
@@ -110,6 +111,10 @@ class Runner:
     def run_in_turn(self, number, lines):
         """Gives the next steps that they print, each with the folder to take it in."""
         folder = shutil.copytree(self.folder / "files", self.folder / f"run{number}")
+        if sum(line.startswith("gpuwhy kernels --") for line in lines) > 1:
+            # Such a block reads the files that it writes itself.
+            for path in folder.glob("kernels-*.gpuwhy"):
+                path.unlink()
         steps = []
         for line in lines:
             if "--append" not in line:
