@@ -2,6 +2,7 @@
 #include <filesystem>
 
 #include "base/text.h"
+#include "base/units.h"
 #include "diagnose/job_account.h"
 #include "model/visible.h"
 #include "support/scene.h"
@@ -63,7 +64,7 @@ TEST(JobAccount, SumsTimeWasteAndEnergyOverTheJobsOwnGpus) {
   EXPECT_THAT(report.gpus, SizeIs(1));
   std::map<Verdict, std::pair<double, double>> seconds;
   for (const VerdictTime& time : job.times)
-    seconds[time.verdict] = {time.duration_ns / 1e9, time.wasted_ns / 1e9};
+    seconds[time.verdict] = {to_seconds(time.duration_ns), to_seconds(time.wasted_ns)};
   const std::map<Verdict, std::pair<double, double>> expected{{Verdict::idle, {100, 100}},
                                                               {Verdict::starved, {200, 120}},
                                                               {Verdict::underfilled, {300, 270}},

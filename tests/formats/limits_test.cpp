@@ -35,8 +35,8 @@ struct Bomb {
   std::string head;
   std::string unit;
   const char* message;
-  size_t units_in_a_line =
-      0;  // If they are in lines. Every test's start would pay for a long unit.
+  // If they are in lines. Every test's start would pay for a long unit.
+  int units_in_a_line = 0;
 };
 
 class Limits : public testing::TestWithParam<Bomb> {

@@ -29,7 +29,7 @@ class Dice {
   }
 
  private:
-  std::mt19937_64 engine_{7};
+  std::mt19937_64 engine_{7};  // NOLINT(bugprone-random-generator-seed): a failure must repeat
 };
 
 // Every cut of a short input, and many of a long one.

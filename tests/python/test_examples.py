@@ -66,6 +66,7 @@ class Runner:
         for n, gpu in enumerate(machine.gpus):
             gpu.update(bus_id=f"00000000:1{n}:00.0", util=0, used_mib=0, power=70, processes=[])
             gpu.update(gpm={"2": 0, "5": 0, "10": 0}, memory_util=0, attributes=ATTRIBUTES)
+            gpu.update(iteration_ns=4000)  # Or the benches' kernels are computed on the CPU.
         scenario = shutil.copy(machine.write_scenario(), self.folder / "idle.json")
         machine.gpus = busy
         machine.write_scenario()

@@ -4,6 +4,8 @@
 
 #include "base/text.h"
 #include "diagnose/thresholds.h"
+#include "model/metric.h"
+#include "model/verdict.h"
 
 namespace gpuwhy::promql {
 namespace {

@@ -60,6 +60,7 @@ nvmlReturn_t nvmlDeviceGetPciInfo_v3(nvmlDevice_t device, nvmlPciInfo_t* pci) {
   const nvmlReturn_t status = get_text(__func__, device, "bus_id", pci->busId, sizeof pci->busId);
   pci->pciDeviceId = enter(__func__, device).device.value("pci_id", 0U);
   pci->pciSubSystemId = enter(__func__, device).device.value("pci_subsystem_id", 0U);
+  // NOLINTNEXTLINE(bugprone-unchecked-string-to-number-conversion): the scenario is our own
   std::sscanf(pci->busId, "%x:%x:%x", &pci->domain, &pci->bus, &pci->device);
   return status;
 }
