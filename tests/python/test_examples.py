@@ -83,6 +83,7 @@ class Runner:
         line = re.sub(r"--dcgm-exporter \S+", f"--dcgm-exporter {self.exporter}", line)
         line = re.sub(r" --listen \S+", "", line).replace(" serve", " serve --listen 127.0.0.1:0")
         line = re.sub(r"(bench \w+)", r"\1 --duration 1", line)
+        line = line.replace("--interval 5", "--interval 1")  # A sample before the Ctrl-C.
         return line.replace("/host/sys", "/sys").split(" #")[0].strip().rstrip("&")
 
     def run(self, line, folder):
@@ -97,7 +98,7 @@ class Runner:
             text=True,
         ) as process:
             if re.match(ENDLESS, line):
-                time.sleep(2.5)
+                time.sleep(4)
                 process.send_signal(signal.SIGINT)
             try:
                 output = process.communicate(timeout=60)[0]
