@@ -16,7 +16,7 @@ class ExportCommand final : public Command {
  public:
   CommandHelp help() const override {
     return {"export", "Convert a trace to JSON for Perfetto, or a recording to CSV or TensorBoard",
-            "  gpuwhy export trace.sqlite -o trace.json\n"
+            "  gpuwhy export trace.sqlite -o perfetto.json\n"
             "  gpuwhy export huge.json.gz --from 12.5 --to 13 -o window.json\n"
             "  gpuwhy export trace.json --range ProfilerStep#12 -o - | gzip > step.json.gz\n"
             "  gpuwhy export job.gpuwhy -o job.csv\n"

@@ -50,6 +50,7 @@ def blocks_in(page):
 
 class Runner:
     def __init__(self, machine):
+        self.failures = []
         self.folder = machine.folder
         (self.folder / "files").mkdir()
         write_files(self.folder / "files")
@@ -84,10 +85,11 @@ class Runner:
         line = re.sub(r" --listen \S+", "", line).replace(" serve", " serve --listen 127.0.0.1:0")
         line = re.sub(r"(bench \w+)", r"\1 --duration 1", line)
         line = line.replace("--interval 5", "--interval 1")  # A sample before the Ctrl-C.
+        line = line.replace("--delay 60", "--delay 0")
         return line.replace("/host/sys", "/sys").split(" #")[0].strip().rstrip("&")
 
     def run(self, line, folder):
-        """Its output, if it ended well."""
+        """Gives its output, and notes a failure."""
         with subprocess.Popen(
             ["bash", "-o", "pipefail", "-c", self.adapted(line)],
             cwd=folder,
@@ -105,9 +107,9 @@ class Runner:
             finally:
                 process.kill()
         allowed = (0, 3) if "--fail-" in line else (0,)
-        assert process.returncode in allowed, f"{line}\n{output}"
-        # The exit status of these is the program's, whatever became of the recording.
-        assert "there is no" not in output, f"{line}\n{output}"
+        # The exit status of `trace` is the program's, whatever became of the recording.
+        if process.returncode not in allowed or "there is no" in output:
+            self.failures.append(f"$ {line}\n{output}")
         return output
 
     def run_in_turn(self, number, lines):
@@ -145,6 +147,7 @@ def test_the_examples_and_their_next_steps_run(machine):
             if "record -o" in step:
                 (folder / step.split()[-1]).unlink(missing_ok=True)
         list(pool.map(runner.run, steps, steps.values()))
+    assert not runner.failures, "\n".join(runner.failures)
 
 
 @pytest.mark.parametrize("name", HELPS)
