@@ -1,5 +1,8 @@
 #include <unistd.h>
 
+#include <future>
+#include <mutex>
+
 #include "base/clock.h"
 #include "base/text.h"
 #include "commands/live_options.h"
@@ -37,6 +40,7 @@ class Survey {
     }
     for (const std::string& warning : answer->warnings) {
       const std::string note = "The answer may be partial. Prometheus says: " + warning;
+      const std::scoped_lock lock(notes_mutex_);
       fleet_.is_partial = true;
       if (std::ranges::count(fleet_.notes, note) == 0) fleet_.notes.push_back(note);
     }
@@ -66,18 +70,12 @@ class Survey {
     fleet_.is_from_dcgm = rows.own_gpus.empty();
     const Exporter exporter = fleet_.is_from_dcgm ? Exporter::dcgm : Exporter::gpuwhy;
 
-    for (const Period period : periods_of({fleet_.start_ns, fleet_.end_ns}, step_ns)) {
-      const auto asked =
-          ask(
-              period, [&](Period part) { return seconds(exporter, Amount::all, part); },
-              rows.seconds)
-              .and_then([&] {
-                return ask(
-                    period, [&](Period part) { return seconds(exporter, Amount::wasted, part); },
-                    rows.wasted_seconds);
-              });
-      if (!asked) return asked;
-    }
+    const std::vector<Period> periods = periods_of({fleet_.start_ns, fleet_.end_ns}, step_ns);
+    const auto asked =
+        ask_two_at_a_time(exporter, Amount::all, periods, rows.seconds).and_then([&] {
+          return ask_two_at_a_time(exporter, Amount::wasted, periods, rows.wasted_seconds);
+        });
+    if (!asked) return asked;
     if (rows.seconds.empty())
       return fail("no step of time holds two scrapes; give a longer --since or --resolution");
     const auto restarted = over_all(restarts);
@@ -91,8 +89,25 @@ class Survey {
   }
 
  private:
+  // Prometheus gives a query one core. More at once would crowd out its other users.
+  Result<> ask_two_at_a_time(Exporter exporter, Amount amount, const std::vector<Period>& periods,
+                             std::vector<QueryRow>& rows) {
+    const auto query_for = [&](Period part) { return seconds(exporter, amount, part); };
+    for (size_t i = 0; i < periods.size(); i += 2) {
+      std::vector<QueryRow> later_rows;
+      auto later = std::async([&] {
+        return i + 1 < periods.size() ? ask(periods[i + 1], query_for, later_rows) : Result<>();
+      });
+      const auto asked = ask(periods[i], query_for, rows).and_then([&] { return later.get(); });
+      if (!asked) return asked;
+      std::ranges::move(later_rows, std::back_inserter(rows));
+    }
+    return {};
+  }
+
   http::Request server_;
   Fleet& fleet_;
+  std::mutex notes_mutex_;
 };
 
 // Secrets come from files, since anyone can read a command line.

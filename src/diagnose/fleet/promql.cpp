@@ -134,7 +134,7 @@ Query dcgm_seconds(Amount amount, int64_t window_ns) {
 }  // namespace
 
 std::vector<Period> periods_of(Interval time, int64_t step_ns) {
-  constexpr int64_t kMostSteps = 288;
+  constexpr int64_t kMostSteps = 144;
   if (const int64_t whole = time.duration_ns() / step_ns; whole < 4) {
     std::vector<Period> periods{{time}};
     for (int64_t left = whole; left > 1; --left) {
