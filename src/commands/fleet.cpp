@@ -71,10 +71,9 @@ class Survey {
     const Exporter exporter = fleet_.is_from_dcgm ? Exporter::dcgm : Exporter::gpuwhy;
 
     const std::vector<Period> periods = periods_of({fleet_.start_ns, fleet_.end_ns}, step_ns);
-    const auto asked =
-        ask_two_at_a_time(exporter, Amount::all, periods, rows.seconds).and_then([&] {
-          return ask_two_at_a_time(exporter, Amount::wasted, periods, rows.wasted_seconds);
-        });
+    auto asked = ask_two_at_a_time(exporter, Amount::all, periods, rows.seconds).and_then([&] {
+      return ask_two_at_a_time(exporter, Amount::wasted, periods, rows.wasted_seconds);
+    });
     if (!asked) return asked;
     if (rows.seconds.empty())
       return fail("no step of time holds two scrapes; give a longer --since or --resolution");
@@ -98,7 +97,7 @@ class Survey {
       auto later = std::async([&] {
         return i + 1 < periods.size() ? ask(periods[i + 1], query_for, later_rows) : Result<>();
       });
-      const auto asked = ask(periods[i], query_for, rows).and_then([&] { return later.get(); });
+      auto asked = ask(periods[i], query_for, rows).and_then([&] { return later.get(); });
       if (!asked) return asked;
       std::ranges::move(later_rows, std::back_inserter(rows));
     }
