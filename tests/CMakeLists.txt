@@ -10,7 +10,7 @@ target_link_libraries(test_support PUBLIC gpuwhy_base nlohmann_json::nlohmann_js
 target_compile_definitions(test_support PUBLIC
                            GPUWHY_PROGRAM="$<TARGET_FILE:gpuwhy>"
                            FAKES_DIR="${CMAKE_CURRENT_BINARY_DIR}/fakes"
-                           SERVERS_DIR="${PROJECT_BINARY_DIR}/servers"
+                           SERVERS_DIR="${PROJECT_SOURCE_DIR}/build/servers"
                            PROJECT_DIR="${PROJECT_SOURCE_DIR}")
 add_dependencies(test_support gpuwhy fakes)
 
