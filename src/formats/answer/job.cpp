@@ -3,15 +3,16 @@
 #include <nlohmann/json.hpp>
 
 #include "base/units.h"
+#include "formats/text/json_number.h"
 
 namespace gpuwhy {
 
 Result<ProgramRun> read_job_answer(std::string_view json) try {
   const auto answer = nlohmann::json::parse(json);
   const auto& job = answer.at("job");
-  // The library would cast any number to an integer, even one that does not fit.
   for (const char* key : {"wall_ns", "wasted_ns", "gpu_ns"})
-    if (job.at(key).is_number_float()) return fail("the run's report has a bad {}", key);
+    if (job.at(key).is_number() && !whole_number_of(job[key]))
+      return fail("the run's report has a bad {}", key);
   ProgramRun run{.wall_ns = job.at("wall_ns")};
   if (job.at("wasted_ns").is_number())
     run.wasted_percent = 100 * ratio_of(job["wasted_ns"], job.at("gpu_ns"));

@@ -3,6 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "formats/kineto/scan.h"
+#include "formats/text/json_number.h"
 
 namespace gpuwhy::kineto {
 namespace {
@@ -11,9 +12,7 @@ using Json = nlohmann::json;
 
 std::optional<int64_t> number_at(const Json& object, const char* key, int64_t most) {
   const auto found = object.find(key);
-  if (found == object.end() || !found->is_number_unsigned()) return std::nullopt;
-  if (found->get<uint64_t>() > static_cast<uint64_t>(most)) return std::nullopt;
-  return found->get<int64_t>();
+  return found == object.end() ? std::nullopt : whole_number_of(*found, most);
 }
 
 std::optional<int> index_at(const Json& object, const char* key) {

@@ -4,6 +4,7 @@
 #include <nlohmann/json.hpp>
 
 #include "base/text.h"
+#include "formats/text/json_number.h"
 
 namespace gpuwhy {
 namespace {
@@ -112,11 +113,6 @@ std::optional<int> index_of(const Json& value) {
   return amount ? std::optional(static_cast<int>(*amount)) : std::nullopt;
 }
 
-std::optional<int64_t> time_of(const Json& value) {
-  if (!value.is_number_unsigned() || value.get<uint64_t>() > INT64_MAX) return std::nullopt;
-  return value.get<int64_t>();
-}
-
 Process to_process(const Json& object) {
   Process process{
       .pid = index_of(member(object, "pid")).value_or(0),
@@ -124,7 +120,7 @@ Process to_process(const Json& object) {
 
       .state = kProcessStateNames.find(text_of(member(object, "state"))).value_or(ProcessState{})};
   for (const auto& [key, field] : kProcessTexts) process.*field = text_of(member(object, key));
-  process.started_ns = time_of(member(object, "started_ns"));
+  process.started_ns = whole_number_of(member(object, "started_ns"));
   for (const auto& [key, field] : kProcessNumbers) process.*field = amount_of(member(object, key));
   return process;
 }
@@ -223,7 +219,7 @@ std::optional<Snapshot> decode_snapshot(std::string_view line) {
                                  }) > std::ssize(line) / 16)
     return std::nullopt;
   const Json object = Json::parse(line, nullptr, false);
-  const auto time_ns = time_of(member(object, "time_ns"));
+  const auto time_ns = whole_number_of(member(object, "time_ns"));
   const Json& gpus = member(object, "gpus");
   if (!time_ns || !gpus.is_array() || gpus.size() > kMostGpus) {
     return std::nullopt;
